@@ -1,0 +1,135 @@
+package model
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+)
+
+// State is where a node is in its life.
+type State string
+
+// The states, with Univa's names.
+const (
+	Created      State = "Created"
+	Allocated    State = "Allocated"
+	Launching    State = "Launching"
+	Discovered   State = "Discovered"
+	Provisioned  State = "Provisioned"
+	Installed    State = "Installed"
+	Unresponsive State = "Unresponsive"
+	Expired      State = "Expired"
+	Failed       State = "Error"
+	Deleted      State = "Deleted"
+)
+
+var states = []State{Created, Allocated, Launching, Discovered, Provisioned, Installed, Unresponsive, Expired, Failed, Deleted}
+
+// ParseState reads a state's name in any letter case.
+func ParseState(text string) (State, error) {
+	for _, state := range states {
+		if strings.EqualFold(text, string(state)) {
+			return state, nil
+		}
+	}
+	return "", Errorf(InvalidArgument, "Unknown state %q; use one of %v", text, states)
+}
+
+// NeedsAttention reports whether a node has stopped short of Installed.
+func (s State) NeedsAttention() bool { return s == Failed || s == Unresponsive }
+
+// Node is one machine.
+type Node struct {
+	Meta
+	Name  string    `json:"name"`
+	State State     `json:"state"`
+	Since time.Time `json:"since"`
+	// Message says why the node failed or what it waits for.
+	Message         string `json:"message,omitempty"`
+	HardwareProfile ID     `json:"hardwareProfile"`
+	SoftwareProfile ID     `json:"softwareProfile"`
+	NICs            []NIC  `json:"nics,omitempty"`
+	Rack            *int   `json:"rack,omitempty"`
+	Tags            Tags   `json:"tags,omitempty"`
+	// Request added the node.
+	Request ID `json:"request,omitempty"`
+	// Discover marks a record that waits for a machine to boot and claim it.
+	Discover bool      `json:"discover,omitempty"`
+	Wipe     *Grant    `json:"wipe,omitempty"`
+	Identity *Identity `json:"identity,omitempty"`
+}
+
+// NIC is a node's interface on one network.
+type NIC struct {
+	Device  string     `json:"device"`
+	MAC     MAC        `json:"mac,omitempty"`
+	IP      netip.Addr `json:"ip"`
+	Network ID         `json:"network"`
+	// Pinned means that an admin chose the address, so Tortuga never moves it.
+	Pinned bool `json:"pinned,omitempty"`
+}
+
+// Grant is an admin's permission to install over a node's disks. Without one,
+// no installer boots.
+type Grant struct {
+	// Lapses is when the grant is withdrawn, so that a forgotten one cannot
+	// wipe a node months later. A new node's is unset until its first boot.
+	Lapses time.Time `json:"lapses,omitzero"`
+	// Resume is the state to return to if the grant lapses unused.
+	Resume State `json:"resume,omitempty"`
+	// BlankOnly holds the install back if the disks carry data: nobody named
+	// this machine, it just booted at the right time.
+	BlankOnly bool `json:"blankOnly,omitempty"`
+	Attempts  int  `json:"attempts,omitempty"`
+	// Boot is the install under way, stored so that it outlives a restart of the engine.
+	Boot Boot `json:"boot,omitzero"`
+}
+
+// Boot is one network boot of one node.
+type Boot struct {
+	TokenHash string `json:"tokenHash"`
+	MAC       MAC    `json:"mac"`
+	UEFI      bool   `json:"uefi,omitempty"`
+}
+
+// GrantLife runs from a reinstall being ordered, and from each attempt.
+const GrantLife = 24 * time.Hour
+
+// Open reports whether there is a grant that has not lapsed. g may be nil.
+func (g *Grant) Open(now time.Time) bool {
+	return g != nil && (g.Lapses.IsZero() || now.Before(g.Lapses))
+}
+
+// Identity binds a node to the key that enrolled, and names the token it spent.
+type Identity struct {
+	KeyHash   string `json:"keyHash"`
+	TokenHash string `json:"tokenHash"`
+}
+
+// Entering returns a copy of n in the given state.
+func (n *Node) Entering(state State, message string, now time.Time) *Node {
+	next := *n
+	if state != n.State {
+		next.Since = now
+	}
+	next.State, next.Message = state, message
+	return &next
+}
+
+// NICWith finds the interface that has a MAC.
+func (n *Node) NICWith(mac MAC) (NIC, bool) {
+	i := slices.IndexFunc(n.NICs, func(nic NIC) bool { return nic.MAC == mac })
+	if i < 0 {
+		return NIC{}, false
+	}
+	return n.NICs[i], true
+}
+
+// FQDN is the node's name, in zone unless it has a domain of its own.
+func (n *Node) FQDN(zone string) string {
+	if strings.Contains(n.Name, ".") {
+		return n.Name
+	}
+	return n.Name + "." + zone
+}

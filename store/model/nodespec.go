@@ -1,0 +1,161 @@
+package model
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// NodeSpec selects nodes: a comma list of names, wildcards (* or % for any
+// run, ? or _ for one character) and ranges such as n[001-064,070].
+type NodeSpec struct {
+	// Names are the terms without wildcards, which an index can look up.
+	Names    []string
+	patterns []string
+}
+
+// maxPatterns bounds the work of matching, which tries each on every node.
+const maxPatterns = 1000
+
+// ParseNodeSpec expands the ranges of a spec.
+func ParseNodeSpec(text string) (NodeSpec, error) {
+	var spec NodeSpec
+	wildcards := strings.NewReplacer("%", "*", "_", "?")
+	for _, term := range splitTerms(strings.ToLower(text)) {
+		names, err := expand(term, MaxNodes-len(spec.Names))
+		if err != nil {
+			return NodeSpec{}, err
+		}
+		for _, name := range names {
+			if strings.ContainsAny(name, "*%?_") {
+				spec.patterns = append(spec.patterns, wildcards.Replace(name))
+			} else {
+				spec.Names = append(spec.Names, name)
+			}
+		}
+		if len(spec.patterns) > maxPatterns {
+			return NodeSpec{}, Errorf(InvalidArgument, "A nodespec can hold at most %d wildcard terms; use fewer, wider ones", maxPatterns)
+		}
+	}
+	return spec, nil
+}
+
+// HasPatterns reports whether the spec has wildcards.
+func (s NodeSpec) HasPatterns() bool { return len(s.patterns) > 0 }
+
+// MatchesPattern reports whether a wildcard term selects name. A term without
+// a dot is matched against the short name too.
+func (s NodeSpec) MatchesPattern(name string) bool {
+	return slices.ContainsFunc(s.patterns, func(pattern string) bool {
+		short, _ := path.Match(pattern, ShortName(name))
+		whole, _ := path.Match(pattern, name)
+		return short || whole
+	})
+}
+
+func splitTerms(text string) []string {
+	inRange := false
+	return strings.FieldsFunc(strings.Map(func(r rune) rune {
+		inRange = r == '[' || inRange && r != ']'
+		switch {
+		case inRange && r == ' ':
+			return -1
+		case !inRange && (r == ',' || r == ' '):
+			return '\n'
+		}
+		return r
+	}, text), func(r rune) bool { return r == '\n' })
+}
+
+func expand(term string, room int) ([]string, error) {
+	malformed := func() error {
+		return Errorf(InvalidArgument, "%q is not a host range; write it as n[001-064,070]", term)
+	}
+	tooMany := func() error {
+		return Errorf(InvalidArgument, "A nodespec can name at most %d nodes; use a smaller range or a wildcard", MaxNodes)
+	}
+	if room < 1 {
+		return nil, tooMany()
+	}
+	names := []string{""}
+	for rest := term; ; {
+		literal, after, opened := strings.Cut(rest, "[")
+		if strings.Contains(literal, "]") || len(names[0])+len(literal) > 253 {
+			return nil, malformed()
+		}
+		for i := range names {
+			names[i] += literal
+		}
+		if !opened {
+			return names, nil
+		}
+		list, after, closed := strings.Cut(after, "]")
+		if !closed {
+			return nil, malformed()
+		}
+		var longer []string
+		for span := range strings.SplitSeq(list, ",") {
+			from, to, isSpan := strings.Cut(span, "-")
+			if !isSpan {
+				to = from
+			}
+			first, errFirst := strconv.ParseUint(from, 10, 31)
+			last, errLast := strconv.ParseUint(to, 10, 31)
+			if errFirst != nil || errLast != nil || last < first || len(from) > 10 {
+				return nil, malformed()
+			}
+			if len(longer)+int(last-first+1)*len(names) > room {
+				return nil, tooMany()
+			}
+			for _, name := range names {
+				for number := first; number <= last; number++ {
+					longer = append(longer, name+padded(int(number), len(from)))
+				}
+			}
+		}
+		names, rest = longer, after
+	}
+}
+
+// Fold writes nodes' short names as a spec with ranges: n[001-064,070],login.
+func Fold(names []string) string {
+	numbers := map[string][]string{}
+	var terms []string
+	for _, name := range names {
+		short := ShortName(name)
+		stem := strings.TrimRight(short, digits)
+		if stem == short || len(short)-len(stem) > 9 {
+			terms = append(terms, short)
+		} else {
+			numbers[stem] = append(numbers[stem], short[len(stem):])
+		}
+	}
+	for stem, list := range numbers {
+		if len(list) == 1 {
+			terms = append(terms, stem+list[0])
+		} else {
+			terms = append(terms, stem+"["+foldNumbers(list)+"]")
+		}
+	}
+	slices.Sort(terms)
+	return strings.Join(terms, ",")
+}
+
+func foldNumbers(list []string) string {
+	slices.SortFunc(list, CompareNames)
+	var spans []string
+	for len(list) > 0 {
+		first, _ := strconv.Atoi(list[0])
+		run := 1
+		for run < len(list) && list[run] == padded(first+run, len(list[0])) {
+			run++
+		}
+		span := list[0]
+		if run > 1 {
+			span += "-" + list[run-1]
+		}
+		spans, list = append(spans, span), list[run:]
+	}
+	return strings.Join(spans, ",")
+}

@@ -1,0 +1,103 @@
+package model
+
+// Arch is a processor architecture, by the kernel's name for it.
+type Arch string
+
+// The architectures that the agent is built for.
+const (
+	X86_64  Arch = "x86_64"
+	AArch64 Arch = "aarch64"
+)
+
+// ParseArch accepts the kernel's and Debian's names.
+func ParseArch(name string) (Arch, error) {
+	for _, arch := range []Arch{X86_64, AArch64} {
+		if name == string(arch) || name == arch.Debian() {
+			return arch, nil
+		}
+	}
+	return "", Errorf(InvalidArgument, "Architecture %q is not supported; use media for x86_64 or aarch64", name)
+}
+
+// Debian is the name that Debian and Go use.
+func (a Arch) Debian() string {
+	if a == AArch64 {
+		return "arm64"
+	}
+	return "amd64"
+}
+
+// Method is how an OS kit reaches a node.
+type Method string
+
+// The methods. Kickstart and Preseed install to disk; Diskless runs from memory.
+const (
+	Kickstart Method = "kickstart"
+	Preseed   Method = "preseed"
+	Diskless  Method = "diskless"
+)
+
+// OSKit is an imported operating system.
+type OSKit struct {
+	Meta
+	// Name is OS unless the admin chose another.
+	Name    string `json:"name"`
+	OS      string `json:"os"`
+	Version string `json:"version"`
+	Arch    Arch   `json:"arch"`
+	Method  Method `json:"method"`
+	// Dir is the kit's folder, relative to the depot.
+	Dir string `json:"dir"`
+	// Layers make up an installer's package tree. The first with a file wins.
+	Layers []Layer `json:"layers,omitempty"`
+	// Suite is Debian's code name. Unsigned marks a disc's archive, which
+	// Debian does not sign.
+	Suite    string `json:"suite,omitempty"`
+	Unsigned bool   `json:"unsigned,omitempty"`
+}
+
+// Layer is one medium of an installer kit.
+type Layer struct {
+	// Mount is the folder, with a final slash, where the layer appears; empty is the top.
+	Mount string `json:"mount,omitempty"`
+	// Dir, inside the kit's folder, holds the files or a mirror's cache.
+	Dir    string `json:"dir"`
+	Mirror string `json:"mirror,omitempty"`
+}
+
+// Spec is the kit's name in listings.
+func (k *OSKit) Spec() string { return k.Name + "-" + k.Version + "-0" }
+
+// OSSpec is how a software profile names the kit.
+func (k *OSKit) OSSpec() string { return k.Name + "-" + k.Version + "-" + string(k.Arch) }
+
+// InstallsToDisk reports whether booting the kit wipes disks. k may be nil.
+func (k *OSKit) InstallsToDisk() bool { return k != nil && k.Method != Diskless }
+
+// ChunkSize is the span of an image that one hash covers.
+const ChunkSize = 256 << 10
+
+// Manifest lets a node verify a root image piece by piece as it arrives. The
+// image is a tar archive compressed with zstd.
+type Manifest struct {
+	Size int64 `json:"size"`
+	// Unpacked is about the memory that the files need on a node.
+	Unpacked int64 `json:"unpacked"`
+	// Hashes holds the SHA-256 of each chunk.
+	Hashes [][]byte `json:"hashes"`
+}
+
+// Driver is a kernel module in a diskless kit's initramfs.
+type Driver struct {
+	// Aliases are patterns for the devices that it drives.
+	Aliases []string `json:"aliases,omitempty"`
+	// Needs are the modules to load first.
+	Needs []string `json:"needs,omitempty"`
+}
+
+// DriverDir is where the initramfs keeps NAME.ko files, and DriverIndex the
+// JSON map from NAME to Driver.
+const (
+	DriverDir   = "drivers"
+	DriverIndex = "drivers/index.json"
+)

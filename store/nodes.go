@@ -1,0 +1,114 @@
+package store
+
+import (
+	"net/netip"
+
+	"github.com/tidwall/btree"
+
+	"cluster/tortuga/store/model"
+)
+
+// Nodes is the table of nodes with its indexes. It keeps short names, MACs and
+// IP addresses unique.
+type Nodes struct {
+	Table[model.Node]
+	byName     *btree.Map[string, *model.Node]
+	byMAC      *btree.Map[model.MAC, *model.Node]
+	byIP       *btree.Map[uint32, *model.Node]
+	perProfile *btree.Map[model.ID, int]
+	// Unclaimed are the nodes that wait to be discovered.
+	Unclaimed Table[model.Node]
+}
+
+func newNodes() Nodes {
+	return Nodes{
+		Table:      newTable[model.Node]("nodes"),
+		byName:     new(btree.Map[string, *model.Node]),
+		byMAC:      new(btree.Map[model.MAC, *model.Node]),
+		byIP:       new(btree.Map[uint32, *model.Node]),
+		perProfile: new(btree.Map[model.ID, int]),
+		Unclaimed:  newTable[model.Node](""),
+	}
+}
+
+// ByShortName returns nil if no node has the name.
+func (n *Nodes) ByShortName(name string) *model.Node {
+	node, _ := n.byName.Get(name)
+	return node
+}
+
+// ByMAC returns nil if no node has the address.
+func (n *Nodes) ByMAC(mac model.MAC) *model.Node {
+	node, _ := n.byMAC.Get(mac)
+	return node
+}
+
+// ByIP returns nil if no node has the address.
+func (n *Nodes) ByIP(addr netip.Addr) *model.Node {
+	if !addr.Is4() {
+		return nil
+	}
+	node, _ := n.byIP.Get(model.IPNumber(addr))
+	return node
+}
+
+// InProfile counts the nodes of a hardware or software profile.
+func (n *Nodes) InProfile(profile model.ID) int {
+	count, _ := n.perProfile.Get(profile)
+	return count
+}
+
+func (n *Nodes) fork() {
+	n.Table.fork()
+	n.Unclaimed.fork()
+	n.byName, n.byMAC, n.byIP, n.perProfile = n.byName.Copy(), n.byMAC.Copy(), n.byIP.Copy(), n.perProfile.Copy()
+}
+
+// put leaves the indexes half changed when it fails, which is why a failed Put
+// must end its transaction.
+func (n *Nodes) put(record model.Record) (model.Record, error) {
+	node := record.(*model.Node)
+	old := n.remove(node.ID)
+	if holder, taken := n.byName.Set(model.ShortName(node.Name), node); taken {
+		return nil, model.Errorf(model.NodeExists, "Node [%s] already exists; choose another name, or delete that node first", holder.Name)
+	}
+	for _, nic := range node.NICs {
+		if holder, taken := n.byIP.Set(model.IPNumber(nic.IP), node); taken {
+			return nil, model.Errorf(model.NICExists, "IP address [%s] already belongs to node [%s]; choose another, or leave it out to get a free one", nic.IP, holder.Name)
+		}
+		if nic.MAC == "" {
+			continue
+		}
+		if holder, taken := n.byMAC.Set(nic.MAC, node); taken {
+			return nil, model.Errorf(model.DuplicateMAC, "MAC address [%s] already belongs to node [%s]; correct the address, or delete that node first", nic.MAC, holder.Name)
+		}
+	}
+	if node.Discover {
+		n.Unclaimed.rows.Set(node.ID, node)
+	}
+	n.rows.Set(node.ID, node)
+	n.count(node, +1)
+	return old, nil
+}
+
+func (n *Nodes) remove(id model.ID) model.Record {
+	node := n.Get(id)
+	if node == nil {
+		return nil
+	}
+	n.rows.Delete(id)
+	n.Unclaimed.rows.Delete(id)
+	n.byName.Delete(model.ShortName(node.Name))
+	for _, nic := range node.NICs {
+		n.byMAC.Delete(nic.MAC)
+		n.byIP.Delete(model.IPNumber(nic.IP))
+	}
+	n.count(node, -1)
+	return node
+}
+
+func (n *Nodes) count(node *model.Node, change int) {
+	for _, profile := range [...]model.ID{node.HardwareProfile, node.SoftwareProfile} {
+		n.perProfile.Set(profile, n.InProfile(profile)+change)
+	}
+}
