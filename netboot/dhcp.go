@@ -1,0 +1,212 @@
+package netboot
+
+import (
+	"encoding/binary"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/insomniacslk/dhcp/dhcpv4"
+	"github.com/insomniacslk/dhcp/iana"
+
+	"cluster/tortuga/store/model"
+)
+
+// Lease is a known machine's fixed place on the network.
+type Lease struct {
+	Node     model.ID
+	MAC      model.MAC
+	Address  netip.Prefix
+	Server   netip.Addr
+	Router   netip.Addr
+	DNS      netip.Addr
+	HostName string
+	Domain   string
+	Seconds  uint32
+}
+
+// Stranger is an unknown machine that wants to boot.
+type Stranger struct {
+	MAC      model.MAC
+	Platform Platform
+	// Link holds addresses on the machine's network: its relay's, or ours.
+	Link []netip.Addr
+}
+
+// Leases is how DHCP sees the cluster. No method may wait.
+type Leases interface {
+	Lease(model.MAC) (Lease, bool)
+	// BootToken is the secret in the URLs of the boot that is starting.
+	BootToken(Lease, Platform) string
+	Saw(node model.ID, stage model.Stage, detail string)
+	NoLoader(node model.ID, platform Platform)
+	Declined(Lease)
+	Stranger(Stranger)
+}
+
+// DHCP answers known machines on one interface. It has no pool and keeps no
+// lease file: a machine is its MAC, whatever client identifier it sends, so its
+// firmware, installer and OS all get one address.
+type DHCP struct {
+	Cluster Leases
+	Loaders func() Loaders
+	Ports   model.Ports
+	// Local are the installer's provisioning addresses on the interface.
+	Local []netip.Addr
+}
+
+// Serve answers requests until conn closes.
+func (d *DHCP) Serve(conn *net.UDPConn) {
+	serveUDP(conn, func(packet, _ []byte, _ netip.AddrPort) ([]byte, netip.AddrPort) {
+		request, err := dhcpv4.FromBytes(packet)
+		if err != nil {
+			return nil, netip.AddrPort{}
+		}
+		reply := d.Reply(request)
+		if reply == nil {
+			return nil, netip.AddrPort{}
+		}
+		return reply.ToBytes(), d.Destination(reply)
+	})
+}
+
+// Destination follows RFC 2131 section 4.1. It never uses the request's source
+// port, so only a privileged program can read a reply and its boot URL.
+func (d *DHCP) Destination(reply *dhcpv4.DHCPv4) netip.AddrPort {
+	if relay := ipOf(reply.GatewayIPAddr); relay.IsValid() {
+		return netip.AddrPortFrom(relay, d.Ports.DHCP)
+	}
+	target := ipOf(reply.ClientIPAddr)
+	if !target.IsValid() {
+		target = netip.AddrFrom4([4]byte{255, 255, 255, 255})
+	}
+	return netip.AddrPortFrom(target, d.Ports.DHCP+1)
+}
+
+// Reply returns the answer to a request, or nil for none.
+func (d *DHCP) Reply(request *dhcpv4.DHCPv4) *dhcpv4.DHCPv4 {
+	if request.OpCode != dhcpv4.OpcodeBootRequest || request.HWType != iana.HWTypeEthernet ||
+		len(request.ClientHWAddr) != 6 || [6]byte(request.ClientHWAddr) == [6]byte{} {
+		return nil
+	}
+	link := d.Local
+	if relay := ipOf(request.GatewayIPAddr); relay.IsValid() {
+		link = []netip.Addr{relay}
+	}
+	mac := model.MAC(request.ClientHWAddr.String())
+	lease, known := d.Cluster.Lease(mac)
+	if !known {
+		if client, boots := firmwareOf(request); boots && request.MessageType() == dhcpv4.MessageTypeDiscover {
+			d.Cluster.Stranger(Stranger{MAC: mac, Platform: client.platform, Link: link})
+		}
+		return nil
+	}
+	// A client behind a relay renews without it, so it may arrive on any link.
+	holdsAddress := ipOf(request.ClientIPAddr) == lease.Address.Addr()
+	if !holdsAddress && !slices.ContainsFunc(link, lease.Address.Contains) {
+		d.Cluster.Saw(lease.Node, model.StageFailed, "asked for an address on the network of "+link[0].String()+
+			" but belongs on "+lease.Address.Masked().String()+"; check its cable and VLAN")
+		return nil
+	}
+	return d.answer(request, lease)
+}
+
+func (d *DHCP) answer(request *dhcpv4.DHCPv4, lease Lease) *dhcpv4.DHCPv4 {
+	chosen := ipOf(request.Options.Get(dhcpv4.OptionServerIdentifier))
+	wanted := ipOf(request.Options.Get(dhcpv4.OptionRequestedIPAddress))
+	if !wanted.IsValid() {
+		wanted = ipOf(request.ClientIPAddr)
+	}
+	forOther := chosen.IsValid() && chosen != lease.Server
+	ownAddress := wanted == lease.Address.Addr()
+
+	switch kind := request.MessageType(); {
+	case kind == dhcpv4.MessageTypeDiscover:
+		return d.grant(request, lease, dhcpv4.MessageTypeOffer, model.StageOffer)
+	case kind == dhcpv4.MessageTypeRequest && forOther:
+		d.Cluster.Saw(lease.Node, model.StageFailed, "took an address from another DHCP server, "+chosen.String()+"; stop that server, or have it ignore this machine")
+	case kind == dhcpv4.MessageTypeRequest && ownAddress:
+		return d.grant(request, lease, dhcpv4.MessageTypeAck, model.StageLease)
+	case kind == dhcpv4.MessageTypeRequest:
+		refusal := newReply(request, lease, dhcpv4.MessageTypeNak)
+		refusal.SetBroadcast()
+		return refusal
+	case kind == dhcpv4.MessageTypeInform && ownAddress:
+		reply := newReply(request, lease, dhcpv4.MessageTypeAck)
+		reply.ClientIPAddr = request.ClientIPAddr
+		describeNetwork(reply, lease)
+		return reply
+	case kind == dhcpv4.MessageTypeDecline && ownAddress && !forOther:
+		d.Cluster.Declined(lease)
+	}
+	return nil
+}
+
+func (d *DHCP) grant(request *dhcpv4.DHCPv4, lease Lease, kind dhcpv4.MessageType, stage model.Stage) *dhcpv4.DHCPv4 {
+	reply := newReply(request, lease, kind)
+	reply.YourIPAddr = lease.Address.Addr().AsSlice()
+	reply.ServerIPAddr = lease.Server.AsSlice()
+	set(reply, dhcpv4.OptionIPAddressLeaseTime, binary.BigEndian.AppendUint32(nil, lease.Seconds))
+	describeNetwork(reply, lease)
+	if kind == dhcpv4.MessageTypeAck {
+		reply.ClientIPAddr = request.ClientIPAddr
+	}
+	// Leases to a running OS are routine, and no part of a boot.
+	if client, boots := firmwareOf(request); boots {
+		if !d.nameBootFile(reply, lease, client) {
+			d.Cluster.NoLoader(lease.Node, client.platform)
+			return nil
+		}
+		d.Cluster.Saw(lease.Node, stage, string(client.platform))
+	}
+	return reply
+}
+
+// nameBootFile uses the BOOTP file field alone: old firmware overruns option
+// 67, and option 60 "PXEClient" sends UEFI looking for a proxy service.
+func (d *DHCP) nameBootFile(reply *dhcpv4.DHCPv4, lease Lease, client firmware) bool {
+	web := netip.AddrPortFrom(lease.Server, d.Ports.HTTP)
+	if client.scriptable {
+		reply.BootFileName = BootURL(web, d.Cluster.BootToken(lease, client.platform), scriptFile)
+		return true
+	}
+	loader, found := d.Loaders()[client.platform]
+	reply.BootFileName = loader.Name
+	if client.http {
+		reply.BootFileName = "http://" + web.String() + loaderPath + loader.Name
+		set(reply, dhcpv4.OptionClassIdentifier, []byte("HTTPClient"))
+	}
+	return found
+}
+
+func newReply(request *dhcpv4.DHCPv4, lease Lease, kind dhcpv4.MessageType) *dhcpv4.DHCPv4 {
+	reply := &dhcpv4.DHCPv4{
+		OpCode:        dhcpv4.OpcodeBootReply,
+		HWType:        request.HWType,
+		TransactionID: request.TransactionID,
+		Flags:         request.Flags,
+		GatewayIPAddr: request.GatewayIPAddr,
+		ClientHWAddr:  request.ClientHWAddr,
+		Options:       dhcpv4.Options{},
+	}
+	set(reply, dhcpv4.OptionDHCPMessageType, []byte{byte(kind)})
+	set(reply, dhcpv4.OptionServerIdentifier, lease.Server.AsSlice())
+	for _, echoed := range []dhcpv4.OptionCode{dhcpv4.OptionClientIdentifier, dhcpv4.OptionRelayAgentInformation} {
+		set(reply, echoed, request.Options.Get(echoed))
+	}
+	return reply
+}
+
+func describeNetwork(reply *dhcpv4.DHCPv4, lease Lease) {
+	set(reply, dhcpv4.OptionSubnetMask, net.CIDRMask(lease.Address.Bits(), 32))
+	set(reply, dhcpv4.OptionRouter, lease.Router.AsSlice())
+	set(reply, dhcpv4.OptionDomainNameServer, lease.DNS.AsSlice())
+	set(reply, dhcpv4.OptionHostName, []byte(lease.HostName))
+	set(reply, dhcpv4.OptionDomainName, []byte(lease.Domain))
+}
+
+func set(reply *dhcpv4.DHCPv4, option dhcpv4.OptionCode, value []byte) {
+	if len(value) > 0 {
+		reply.Options[option.Code()] = value
+	}
+}

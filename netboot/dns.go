@@ -1,0 +1,177 @@
+package netboot
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/miekg/dns"
+)
+
+// Names is how DNS sees the cluster. Names are in lower case without a final
+// dot. No method may wait.
+type Names interface {
+	Zone() string
+	// Addresses lists a host's addresses, the one nearest to client first.
+	Addresses(name string, client netip.Addr) []netip.Addr
+	NameOf(netip.Addr) (string, bool)
+	Inside(netip.Addr) bool
+}
+
+// DNS answers for the cluster's zone and subnets, and forwards the rest.
+type DNS struct {
+	cluster   Names
+	forwarder *forwarder
+}
+
+const (
+	// Short lifetimes, because names and addresses are reused.
+	recordTTL   = 60
+	negativeTTL = 5
+	// ednsSize avoids fragmentation on any real path.
+	ednsSize = 1232
+)
+
+// NewDNS makes a server that forwards to the first of upstreams that answers.
+func NewDNS(cluster Names, upstreams func() []netip.AddrPort) *DNS {
+	return &DNS{cluster: cluster, forwarder: newForwarder(upstreams)}
+}
+
+// Serve answers queries over UDP until conn closes.
+func (d *DNS) Serve(conn *net.UDPConn) {
+	serveUDP(conn, func(packet, buffer []byte, from netip.AddrPort) ([]byte, netip.AddrPort) {
+		query := new(dns.Msg)
+		if query.Unpack(packet) != nil || query.Response {
+			return nil, from
+		}
+		if reply := d.Reply(query, from.Addr()); reply != nil {
+			return packUDP(reply, query, buffer), from
+		}
+		if d.forwarder.admit() {
+			go func() {
+				_, _ = conn.WriteToUDPAddrPort(packUDP(d.forwarder.exchange(query), query, nil), from)
+			}()
+			return nil, from
+		}
+		return packUDP(newDNSReply(query, dns.RcodeServerFailure), query, buffer), from
+	})
+}
+
+// ServeDNS answers a query that came over TCP, whole.
+func (d *DNS) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
+	reply := d.Reply(query, addrPort(w.RemoteAddr()).Addr())
+	if reply == nil && d.forwarder.admit() {
+		reply = d.forwarder.exchange(query)
+	} else if reply == nil {
+		reply = newDNSReply(query, dns.RcodeServerFailure)
+	}
+	reply.Compress = true
+	_ = w.WriteMsg(reply)
+}
+
+func packUDP(reply, query *dns.Msg, buffer []byte) []byte {
+	size := dns.MinMsgSize
+	if edns := query.IsEdns0(); edns != nil {
+		size = min(int(edns.UDPSize()), ednsSize)
+	}
+	reply.Truncate(size)
+	packet, _ := reply.PackBuffer(buffer) // nil, hence silence, if it cannot be packed
+	return packet
+}
+
+func newDNSReply(query *dns.Msg, code int) *dns.Msg {
+	reply := new(dns.Msg).SetRcode(query, code)
+	reply.RecursionAvailable = code != dns.RcodeRefused
+	if query.IsEdns0() != nil {
+		reply.SetEdns0(ednsSize, false)
+	}
+	return reply
+}
+
+// Reply answers from the cluster's records. It returns nil for a query that
+// should be forwarded.
+func (d *DNS) Reply(query *dns.Msg, client netip.Addr) *dns.Msg {
+	switch edns := query.IsEdns0(); {
+	case query.Opcode != dns.OpcodeQuery:
+		return newDNSReply(query, dns.RcodeNotImplemented)
+	case len(query.Question) != 1:
+		return newDNSReply(query, dns.RcodeFormatError)
+	case edns != nil && edns.Version() != 0:
+		return newDNSReply(query, dns.RcodeBadVers)
+	}
+	question := query.Question[0]
+	if question.Qclass != dns.ClassINET || question.Qtype == dns.TypeAXFR || question.Qtype == dns.TypeIXFR {
+		return newDNSReply(query, dns.RcodeRefused)
+	}
+	records, apex := d.lookUp(question.Name, client)
+	if apex == "" && d.cluster.Inside(client) {
+		return nil
+	} else if apex == "" {
+		return newDNSReply(query, dns.RcodeRefused)
+	}
+	reply := newDNSReply(query, dns.RcodeSuccess)
+	reply.Authoritative = true
+	if len(records) == 0 {
+		reply.Rcode = dns.RcodeNameError
+	}
+	// A name without the type asked for is no error: musl would take an error
+	// for AAAA to mean that there is no A either.
+	reply.Answer = slices.DeleteFunc(records, func(record dns.RR) bool {
+		return question.Qtype != dns.TypeANY && record.Header().Rrtype != question.Qtype
+	})
+	if len(reply.Answer) == 0 {
+		reply.Ns = []dns.RR{d.soa(apex + ".")}
+	}
+	return reply
+}
+
+// lookUp returns all records of a name and the zone that holds it. The zone is
+// empty if the name is not ours.
+func (d *DNS) lookUp(asked string, client netip.Addr) (records []dns.RR, apex string) {
+	name := strings.ToLower(strings.TrimSuffix(asked, "."))
+	if reversed, ok := strings.CutSuffix(name, ".in-addr.arpa"); ok {
+		addr, err := netip.ParseAddr(reversed)
+		if err != nil || !addr.Is4() {
+			return nil, ""
+		}
+		octets := addr.As4()
+		slices.Reverse(octets[:])
+		if addr = netip.AddrFrom4(octets); !d.cluster.Inside(addr) {
+			return nil, ""
+		}
+		if host, ok := d.cluster.NameOf(addr); ok {
+			records = []dns.RR{&dns.PTR{Hdr: header(asked, dns.TypePTR), Ptr: host + "."}}
+		}
+		return records, parent(name)
+	}
+	for _, addr := range d.cluster.Addresses(name, client) {
+		records = append(records, &dns.A{Hdr: header(asked, dns.TypeA), A: addr.AsSlice()})
+	}
+	switch zone := d.cluster.Zone(); {
+	case name == zone:
+		return append(records, d.soa(asked)), zone
+	case strings.HasSuffix(name, zone) && name[len(name)-len(zone)-1] == '.':
+		return records, zone
+	case len(records) > 0:
+		return records, name // a node that was named in another domain
+	}
+	return nil, ""
+}
+
+func parent(name string) string {
+	_, rest, _ := strings.Cut(name, ".")
+	return rest
+}
+
+func header(name string, kind uint16) dns.RR_Header {
+	return dns.RR_Header{Name: name, Rrtype: kind, Class: dns.ClassINET, Ttl: recordTTL}
+}
+
+func (d *DNS) soa(apex string) dns.RR {
+	zone := d.cluster.Zone() + "."
+	record := &dns.SOA{Hdr: header(apex, dns.TypeSOA), Ns: zone, Mbox: "root." + zone,
+		Serial: 1, Refresh: 3600, Retry: 600, Expire: 86400, Minttl: negativeTTL}
+	record.Hdr.Ttl = negativeTTL
+	return record
+}

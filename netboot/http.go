@@ -1,0 +1,92 @@
+package netboot
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+)
+
+// Boots is how the web server sees the cluster. A token that is unknown, spent
+// or out of date gives fs.ErrNotExist.
+type Boots interface {
+	Clients
+	Plan(token string) (Plan, error)
+	BootFile(token, name string) (io.ReadSeekCloser, error)
+	Image(token string) (io.ReadSeekCloser, error)
+}
+
+// Paths that the engine puts in the URLs it hands out.
+const (
+	ImagePath = "/images/"
+	RepoPath  = "/repos/"
+)
+
+// NewHTTP serves boots, and package repositories through repos.
+func NewHTTP(cluster Boots, loaders func() Loaders, repos http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET "+bootPath+"{token}/"+scriptFile, func(w http.ResponseWriter, r *http.Request) {
+		plan, err := cluster.Plan(r.PathValue("token"))
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			http.NotFound(w, r)
+		case err != nil:
+			_, _ = io.WriteString(w, ipxeRefusal(err))
+		default:
+			_, _ = io.WriteString(w, plan.ipxe())
+		}
+	})
+	mux.HandleFunc("GET "+bootPath+"{token}/{name}", func(w http.ResponseWriter, r *http.Request) {
+		file, err := cluster.BootFile(r.PathValue("token"), r.PathValue("name"))
+		ServeFile(w, r, file, err)
+	})
+	mux.HandleFunc("GET "+ImagePath+"{token}", func(w http.ResponseWriter, r *http.Request) {
+		file, err := cluster.Image(r.PathValue("token"))
+		ServeFile(w, r, file, err)
+	})
+	mux.HandleFunc("GET "+loaderPath+"{name}", func(w http.ResponseWriter, r *http.Request) {
+		loader, found := loaders().named(r.PathValue("name"))
+		if !found {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "application/efi")
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(loader.Data))
+		if r.Method == http.MethodGet {
+			cluster.SentLoader(clientOf(r), loader.Name)
+		}
+	})
+	mux.Handle("GET "+RepoPath, http.StripPrefix(RepoPath, repos))
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, RepoPath) && !cluster.Inside(clientOf(r)) {
+			http.Error(w, "only the cluster's networks are served", http.StatusForbidden)
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+func clientOf(r *http.Request) netip.Addr {
+	remote, _ := netip.ParseAddrPort(r.RemoteAddr)
+	return remote.Addr().Unmap()
+}
+
+// ServeFile sends and closes a file, or reports the error from opening it. It
+// honours ranges, and an *os.File goes out by sendfile.
+func ServeFile(w http.ResponseWriter, r *http.Request, file io.ReadSeekCloser, err error) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		http.NotFound(w, r)
+	case err != nil:
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+	default:
+		defer file.Close()
+		w.Header().Set("Content-Type", "application/octet-stream")
+		http.ServeContent(w, r, "", time.Time{}, file)
+	}
+}
