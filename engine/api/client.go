@@ -1,0 +1,136 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gorilla/schema"
+
+	"cluster/tortuga/store/model"
+)
+
+// Client calls an engine.
+type Client struct {
+	HTTP *http.Client
+	Base string
+}
+
+// Failure is the body of every error response.
+type Failure struct {
+	Error *model.Error `json:"error"`
+}
+
+// Local returns a client for the engine's unix socket.
+func Local(socket string) *Client {
+	dial := func(ctx context.Context, _, _ string) (conn net.Conn, err error) {
+		err = WithShortPath(socket, func(path string) error {
+			conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
+			return err
+		})
+		return conn, err
+	}
+	return &Client{Base: "http://engine", HTTP: &http.Client{Transport: &http.Transport{DialContext: dial}}}
+}
+
+// WithShortPath names a socket through its open folder, because a socket's
+// path is limited to 107 bytes and a root's is not.
+func WithShortPath(socket string, use func(path string) error) error {
+	dir, err := os.Open(filepath.Dir(socket))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(socket)))
+}
+
+// Call runs the operation. A refusal by the engine is a *model.Error; any
+// other error may pass, such as an engine that is down or cannot write.
+func (r Route[In, Out]) Call(ctx context.Context, c *Client, in In) (Out, error) {
+	var out Out
+	body, err := r.open(ctx, c, in)
+	if err != nil {
+		return out, err
+	}
+	defer body.Close()
+	data, err := io.ReadAll(body)
+	if err != nil {
+		return out, err
+	}
+	return out, json.Unmarshal(data, &out)
+}
+
+// Stream runs an operation that answers with many values, until each fails or
+// the stream ends. It always returns an error.
+func (r Route[In, Out]) Stream(ctx context.Context, c *Client, in In, each func(Out) error) error {
+	body, err := r.open(ctx, c, in)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	for decoder := json.NewDecoder(body); ; {
+		var out Out
+		if err := decoder.Decode(&out); err != nil {
+			return err
+		}
+		if err := each(out); err != nil {
+			return err
+		}
+	}
+}
+
+func (r Route[In, Out]) open(ctx context.Context, c *Client, in In) (io.ReadCloser, error) {
+	request, err := r.request(ctx, c.Base, in)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.HTTP.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	var failure Failure
+	if json.NewDecoder(response.Body).Decode(&failure) != nil || failure.Error == nil {
+		return nil, fmt.Errorf("the engine answered %s; if you upgraded Tortuga, run 'tortuga stop' and try again", response.Status)
+	}
+	if response.StatusCode >= http.StatusInternalServerError {
+		return nil, errors.New(failure.Error.Message)
+	}
+	return nil, failure.Error
+}
+
+func (r Route[In, Out]) request(ctx context.Context, base string, in In) (*http.Request, error) {
+	address := base + r.Path
+	if target, ok := any(&in).(Targeted); ok {
+		name := *target.PathName()
+		if strings.Trim(name, "./") == "" {
+			return nil, model.Errorf(model.InvalidArgument, "%q is not a name; give the name of an existing record", name)
+		}
+		address = strings.Replace(address, "{name}", url.PathEscape(name), 1)
+	}
+	if r.HasBody() {
+		body, err := json.Marshal(in)
+		if err != nil {
+			return nil, err
+		}
+		return http.NewRequestWithContext(ctx, r.Method, address, bytes.NewReader(body))
+	}
+	query, encoder := url.Values{}, schema.NewEncoder()
+	encoder.SetAliasTag("json")
+	if err := encoder.Encode(in, query); err != nil {
+		return nil, err
+	}
+	return http.NewRequestWithContext(ctx, r.Method, address+"?"+query.Encode(), nil)
+}

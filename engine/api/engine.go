@@ -1,0 +1,102 @@
+package api
+
+import (
+	"net/netip"
+	"time"
+
+	"cluster/tortuga/store/model"
+)
+
+// Status describes the running engine.
+type Status struct {
+	Depot     string              `json:"depot"`
+	DNSZone   string              `json:"dnsZone"`
+	Installer string              `json:"installer"`
+	Nodes     map[model.State]int `json:"nodes"`
+	PID       int                 `json:"pid"`
+	Root      string              `json:"root"`
+	Services  []Service           `json:"services"`
+	SetUp     bool                `json:"setUp"`
+	Started   time.Time           `json:"started"`
+	Strangers []Stranger          `json:"unknownMachines"`
+	Version   string              `json:"version"`
+	// Warnings are things that will stop a boot, each with its remedy.
+	Warnings []string `json:"warnings"`
+}
+
+// Service is one listener.
+type Service struct {
+	Address string `json:"address"`
+	Device  string `json:"device"`
+	Name    string `json:"name"`
+	// Problem is empty while the service is listening.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Stranger is an unknown machine that tried to boot.
+type Stranger struct {
+	Firmware string    `json:"firmware"`
+	MAC      model.MAC `json:"mac"`
+	Seen     time.Time `json:"seen"`
+	// Via is the relay or installer address that heard it.
+	Via netip.Addr `json:"via"`
+}
+
+// Setup prepares a root. Empty fields take defaults, or with Force stay as they are.
+type Setup struct {
+	AdminName     string      `json:"adminName,omitempty"`
+	AdminPassword string      `json:"adminPassword,omitempty"`
+	Depot         string      `json:"depot,omitempty"`
+	DNSZone       string      `json:"dnsZone,omitempty"`
+	Force         bool        `json:"force,omitempty"`
+	Forwarders    []string    `json:"forwarders,omitempty"`
+	Ports         model.Ports `json:"ports,omitzero"`
+}
+
+// SetupResult says where a generated password was left, if there is one.
+type SetupResult struct {
+	AdminName    string `json:"adminName"`
+	PasswordFile string `json:"passwordFile,omitempty"`
+}
+
+// Request is stored work and how far it has come.
+type Request struct {
+	Count           int               `json:"count,omitempty"`
+	Created         time.Time         `json:"created"`
+	Error           *model.Error      `json:"error,omitempty"`
+	HardwareProfile string            `json:"hardwareProfile,omitempty"`
+	ID              string            `json:"id"`
+	Kind            model.RequestKind `json:"kind"`
+	OSKit           *OSKit            `json:"osKit,omitempty"`
+	// Progress is set while an import runs.
+	Progress Amount             `json:"progress,omitzero"`
+	State    model.RequestState `json:"state"`
+	Warnings []string           `json:"warnings,omitempty"`
+}
+
+// Amount is progress in bytes. Total is 0 where it is not known.
+type Amount struct {
+	Doing string `json:"doing"`
+	Done  int64  `json:"done"`
+	Total int64  `json:"total"`
+}
+
+// Fraction is from 0 to 1, and 0 while the total is not known.
+func (a Amount) Fraction() float64 {
+	if a.Total <= 0 {
+		return 0
+	}
+	return min(1, float64(a.Done)/float64(a.Total))
+}
+
+// RequestFilter keeps the requests of one kind, if it is set.
+type RequestFilter struct {
+	Kind model.RequestKind `json:"kind,omitempty"`
+}
+
+// RequestQuery names a request by its ID. With Wait, the answer is held for a
+// moment while the request is pending, so a client can ask in a tight loop.
+type RequestQuery struct {
+	Target `json:"-"`
+	Wait   bool `json:"wait,omitempty"`
+}

@@ -1,0 +1,82 @@
+package api
+
+import (
+	"time"
+
+	"cluster/tortuga/store/model"
+)
+
+// EventName is the kind of an event.
+type EventName string
+
+// The events.
+const (
+	NodeAdded        EventName = "node-added"
+	NodeStateChanged EventName = "node-state-changed"
+	NodeUpdated      EventName = "node-updated"
+	NodeDeleted      EventName = "node-deleted"
+	BootStage        EventName = "boot-stage"
+	UnknownMachine   EventName = "unknown-machine"
+	RequestChanged   EventName = "request-changed"
+	ServiceChanged   EventName = "service-changed"
+	ConfigChanged    EventName = "config-changed"
+)
+
+// Event is something that happened.
+type Event struct {
+	Message string    `json:"message,omitempty"`
+	Name    EventName `json:"name"`
+	// Node is the whole node, in the node-* events.
+	Node   *Node       `json:"node,omitempty"`
+	NodeID model.ID    `json:"nodeId,omitempty"`
+	Seq    uint64      `json:"seq"`
+	Stage  model.Stage `json:"stage,omitempty"`
+	// Subject names the node, machine, request, service or record.
+	Subject string    `json:"subject"`
+	Time    time.Time `json:"time"`
+}
+
+// Summary says what happened to the subject. It is safe for a terminal.
+func (e Event) Summary() string {
+	text := e.Message
+	switch e.Name {
+	case NodeAdded:
+		text = "added"
+	case NodeDeleted:
+		text = "deleted"
+	case NodeUpdated:
+		text = joinDetail("updated", e.Node.Message)
+	case NodeStateChanged:
+		text = joinDetail("is "+string(e.Node.State), e.Node.Message)
+	case BootStage:
+		text = joinDetail(string(e.Stage), e.Message)
+	}
+	return model.Printable(text)
+}
+
+func joinDetail(text, detail string) string {
+	if detail == "" {
+		return text
+	}
+	return text + ": " + detail
+}
+
+// Watch says how an event stream starts.
+type Watch struct {
+	// History starts with the events that the engine still remembers.
+	History bool `json:"history,omitempty"`
+	// Snapshot starts with all nodes, and sends them again after a gap.
+	Snapshot bool `json:"snapshot,omitempty"`
+}
+
+// Batch is one line of an event stream. The first comes at once, even if empty.
+type Batch struct {
+	Events []Event `json:"events,omitempty"`
+	// Gap says that the reader fell behind and events were lost.
+	Gap bool `json:"gap,omitempty"`
+	// Snapshot replaces what the reader knew. Events in the same batch are
+	// already part of it; later ones may be too, and apply harmlessly.
+	Snapshot []Node `json:"snapshot,omitzero"`
+	// Status comes with a snapshot, and whenever more than nodes has changed.
+	Status *Status `json:"status,omitempty"`
+}
