@@ -1,0 +1,131 @@
+package auth
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// Authority signs the engine's and the nodes' certificates.
+//
+// They do not expire, so no clock can lock a node out. What ends a node's
+// certificate is the store: each call checks it against the key on record.
+type Authority struct {
+	key         *ecdsa.PrivateKey
+	certificate *x509.Certificate
+}
+
+// LoadAuthority reads the CA's certificate. Only with create does it make a missing one.
+func LoadAuthority(keys Keys, path string, create bool) (*Authority, error) {
+	a := &Authority{key: keys.ECDSA("certificate authority")}
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) && create {
+		text, err = a.create(path)
+	}
+	if block, _ := pem.Decode(text); err == nil && block != nil {
+		a.certificate, err = x509.ParseCertificate(block.Bytes)
+	}
+	if err == nil && (a.certificate == nil || !a.key.PublicKey.Equal(a.certificate.PublicKey)) {
+		err = errors.New("it does not belong to the master key")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the CA certificate %s (%w); restore it from a copy", path, err)
+	}
+	return a, nil
+}
+
+func (a *Authority) create(path string) ([]byte, error) {
+	self := template(pkix.Name{CommonName: "Tortuga CA"})
+	self.IsCA, self.MaxPathLenZero, self.KeyUsage = true, true, x509.KeyUsageCertSign
+	der, err := x509.CreateCertificate(rand.Reader, self, self, a.key.Public(), a.key)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	return text, renameio.WriteFile(path, text, 0o644)
+}
+
+func template(subject pkix.Name, usage ...x509.ExtKeyUsage) *x509.Certificate {
+	return &x509.Certificate{
+		Subject:               subject,
+		NotBefore:             time.Unix(0, 0),
+		NotAfter:              time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC), // RFC 5280's "no expiry"
+		KeyUsage:              x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:           usage,
+		BasicConstraintsValid: true,
+	}
+}
+
+// Hash is what a join token carries to identify the CA.
+func (a *Authority) Hash() string { return api.Hash(a.certificate.Raw) }
+
+// ServerConfig is for the agents' port. The CA is in the chain because a new
+// agent has only its hash.
+func (a *Authority) ServerConfig(key *ecdsa.PrivateKey) (*tls.Config, error) {
+	server := template(pkix.Name{CommonName: api.EngineName}, x509.ExtKeyUsageServerAuth)
+	server.DNSNames = []string{api.EngineName}
+	der, err := x509.CreateCertificate(rand.Reader, server, a.certificate, key.Public(), a.key)
+	if err != nil {
+		return nil, err
+	}
+	trusted := x509.NewCertPool()
+	trusted.AddCert(a.certificate)
+	return &tls.Config{
+		Certificates:           []tls.Certificate{{Certificate: [][]byte{der, a.certificate.Raw}, PrivateKey: key}},
+		ClientAuth:             tls.VerifyClientCertIfGiven,
+		ClientCAs:              trusted,
+		MinVersion:             tls.VersionTLS13,
+		SessionTicketsDisabled: true,
+	}, nil
+}
+
+// ParseRequest checks that a CSR's sender holds its key.
+func ParseRequest(der []byte) (key crypto.PublicKey, keyHash string, err error) {
+	request, err := x509.ParseCertificateRequest(der)
+	if err == nil {
+		err = request.CheckSignature()
+	}
+	if err != nil {
+		return nil, "", model.Errorf(model.BadRequest, "The certificate request is not valid: %v", err)
+	}
+	return request.PublicKey, api.Hash(request.RawSubjectPublicKeyInfo), nil
+}
+
+// Issue makes a certificate that speaks for one node.
+func (a *Authority) Issue(node *model.Node, key crypto.PublicKey) ([]byte, error) {
+	subject := pkix.Name{CommonName: model.ShortName(node.Name), SerialNumber: strconv.FormatUint(uint64(node.ID), 10)}
+	return x509.CreateCertificate(rand.Reader, template(subject, x509.ExtKeyUsageClientAuth), a.certificate, key, a.key)
+}
+
+// NodeOf returns the node whose current certificate a connection presented.
+func NodeOf(state *store.State, connection *tls.ConnectionState) (*model.Node, error) {
+	if connection != nil && len(connection.VerifiedChains) > 0 {
+		certificate := connection.PeerCertificates[0]
+		id, _ := strconv.ParseUint(certificate.Subject.SerialNumber, 10, 64)
+		node := state.Nodes.Get(model.ID(id))
+		if node != nil && node.Identity != nil && node.Identity.KeyHash == api.Hash(certificate.RawSubjectPublicKeyInfo) {
+			return node, nil
+		}
+	}
+	return nil, model.Errorf(model.NotAuthorised, "This is not the certificate of a current node; the node was deleted or enrolled again, so boot it from the network")
+}

@@ -1,0 +1,86 @@
+// Package auth holds the engine's keys, its certificate authority and password hashing.
+package auth
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/crypto/bcrypt"
+	"golang.org/x/crypto/ssh"
+)
+
+// Keys derives every key from one master secret, so that one small file is all
+// there is to guard and back up.
+type Keys struct{ master []byte }
+
+const masterSize = 32
+
+// LoadKeys reads the master secret. Only with create does it make a missing
+// one: a new secret would lock out every enrolled node.
+func LoadKeys(path string, create bool) (Keys, error) {
+	master, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) && create {
+		master = make([]byte, masterSize)
+		_, _ = rand.Read(master)
+		err = renameio.WriteFile(path, master, 0o600)
+	}
+	if err == nil && len(master) != masterSize {
+		err = errors.New("it is damaged")
+	}
+	if err != nil {
+		return Keys{}, fmt.Errorf("cannot use the master key %s (%w); restore it from a copy", path, err)
+	}
+	return Keys{master}, nil
+}
+
+// Derive returns 32 secret bytes that depend on purpose alone.
+func (k Keys) Derive(purpose string) []byte {
+	mac := hmac.New(sha256.New, k.master)
+	mac.Write([]byte(purpose))
+	return mac.Sum(nil)
+}
+
+// Ed25519 derives a signing key.
+func (k Keys) Ed25519(purpose string) ed25519.PrivateKey {
+	return ed25519.NewKeyFromSeed(k.Derive(purpose))
+}
+
+// ECDSA derives a P-256 signing key.
+func (k Keys) ECDSA(purpose string) *ecdsa.PrivateKey {
+	// One value in four billion is not a valid key.
+	for ; ; purpose += "+" {
+		if key, err := ecdsa.ParseRawPrivateKey(elliptic.P256(), k.Derive(purpose)); err == nil {
+			return key
+		}
+	}
+}
+
+// SSHFiles writes a key in OpenSSH's private and public formats.
+func SSHFiles(key crypto.Signer) (private, public []byte, err error) {
+	block, err := ssh.MarshalPrivateKey(key, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	publicKey, err := ssh.NewPublicKey(key.Public())
+	if err != nil {
+		return nil, nil, err
+	}
+	return pem.EncodeToMemory(block), ssh.MarshalAuthorizedKey(publicKey), nil
+}
+
+// HashPassword makes the only form in which a password is stored.
+func HashPassword(password string) (string, error) {
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+	return string(hash), err
+}

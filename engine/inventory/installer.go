@@ -1,0 +1,40 @@
+// Package inventory has the operations on networks, profiles and nodes. Each
+// is a function of a state or a transaction, and checks its own input.
+package inventory
+
+import (
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// AddInstaller records the engine's own machine with its two reserved profiles.
+func AddInstaller(tx *store.Tx, hostName string) (*model.Node, error) {
+	const description = "Installer"
+	hardware := &model.HardwareProfile{Name: model.InstallerProfile, Description: description, NameFormat: model.GivenNames}
+	if err := tx.Put(hardware); err != nil {
+		return nil, err
+	}
+	software := &model.SoftwareProfile{Name: model.InstallerProfile, Description: description, Type: "installer",
+		Lock: model.HardLocked, MinNodes: 1, MaxNodes: 1, HardwareProfiles: []model.ID{hardware.ID}}
+	if err := tx.Put(software); err != nil {
+		return nil, err
+	}
+	node := &model.Node{Name: hostName, State: model.Installed, Since: tx.Now, HardwareProfile: hardware.ID, SoftwareProfile: software.ID}
+	return node, tx.Put(node)
+}
+
+// InstallerNICOn finds the installer's interface on a network.
+func InstallerNICOn(state *store.State, network model.ID) (model.NIC, bool) {
+	for _, nic := range state.Installer().NICs {
+		if nic.Network == network {
+			return nic, true
+		}
+	}
+	return model.NIC{}, false
+}
+
+func assign[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}

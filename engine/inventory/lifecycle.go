@@ -1,0 +1,126 @@
+package inventory
+
+import (
+	"slices"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// DeleteNodes removes all of the nodes or none. Their leases, names, boot URLs
+// and certificates end with the record; the machines are not touched.
+func DeleteNodes(tx *store.Tx, in api.Deletion) (api.None, error) {
+	nodes, err := SelectCompute(tx.State, in.Spec)
+	if err != nil {
+		return api.None{}, err
+	}
+	leaving := map[model.ID]int{}
+	var discoveries []model.ID
+	for _, node := range nodes {
+		leaving[node.SoftwareProfile]++
+		if node.Discover && !slices.Contains(discoveries, node.Request) {
+			discoveries = append(discoveries, node.Request)
+		}
+	}
+	for profile := range tx.SoftwareProfiles.All() {
+		if err := checkMayLeave(tx.State, profile, leaving[profile.ID], in.Force); err != nil {
+			return api.None{}, err
+		}
+	}
+	for _, node := range nodes {
+		tx.Delete(node)
+	}
+	for _, request := range discoveries {
+		if err := finishDiscovery(tx, request); err != nil {
+			return api.None{}, err
+		}
+	}
+	return api.None{}, nil
+}
+
+func checkMayLeave(state *store.State, profile *model.SoftwareProfile, count int, force bool) error {
+	switch {
+	case count == 0:
+	case profile.Lock == model.HardLocked:
+		return model.Errorf(model.OperationFailed, "Nodes cannot be deleted from hard locked software profile [%s]; unlock it with update-software-profile --unlock", profile.Name)
+	case force:
+	case profile.Lock == model.SoftLocked:
+		return model.Errorf(model.OperationFailed, "Nodes cannot be deleted from soft locked software profile [%s] without --force", profile.Name)
+	case state.Nodes.InProfile(profile.ID)-count < profile.MinNodes:
+		return model.Errorf(model.OperationFailed, "Software profile [%s] requires minimum of %d nodes; denied request to delete %d node(s) without --force", profile.Name, profile.MinNodes, count)
+	}
+	return nil
+}
+
+// Reinstall grants a wipe of each node at its next network boot. For a node
+// whose install waits because its disks hold data, this is the confirmation.
+func Reinstall(tx *store.Tx, nodes []*model.Node) error {
+	for _, old := range nodes {
+		kit := tx.OSKitOf(old)
+		switch {
+		case old.Discover:
+			return stillWaiting(old)
+		case kit == nil:
+			return model.Errorf(model.KitNotFound, "Node [%s] cannot be reinstalled, because its software profile has no OS kit; add it again with a profile that has one", old.Name)
+		}
+		node := old.Entering(model.Expired, "", tx.Now)
+		if kit.InstallsToDisk() {
+			node.Wipe = &model.Grant{Lapses: tx.Now.Add(model.GrantLife), Resume: old.State}
+			if old.Wipe.Open(tx.Now) {
+				// An install that is under way goes on, and its disks may already be changed.
+				node.Wipe.Boot, node.Wipe.Attempts, node.Wipe.Resume = old.Wipe.Boot, min(old.Wipe.Attempts, 1), old.Wipe.Resume
+			}
+		}
+		if err := tx.Put(node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func stillWaiting(node *model.Node) error {
+	return model.Errorf(model.OperationFailed, "No machine has been discovered for node [%s] yet; boot one, or leave the node out", node.Name)
+}
+
+// SetNodeStatus records a state by hand. It can withdraw a grant, never give one.
+func SetNodeStatus(tx *store.Tx, in api.StatusChange) (api.None, error) {
+	nodes, err := Select(tx.State, in.Spec)
+	if err != nil {
+		return api.None{}, err
+	}
+	for _, old := range nodes {
+		node, err := withStatus(tx, old, in)
+		if err == nil {
+			err = tx.Put(node)
+		}
+		if err != nil {
+			return api.None{}, err
+		}
+	}
+	return api.None{}, nil
+}
+
+func withStatus(tx *store.Tx, old *model.Node, in api.StatusChange) (node *model.Node, err error) {
+	state := old.State
+	if in.State != "" {
+		if state, err = model.ParseState(in.State); err != nil {
+			return nil, err
+		}
+	}
+	node = old.Entering(state, "", tx.Now)
+	toDisk := in.BootFromDisk != nil && *in.BootFromDisk
+	toNetwork := in.BootFromDisk != nil && !toDisk
+	if toDisk || state == model.Installed || state == model.Provisioned {
+		node.Wipe = nil
+	}
+	switch kit := tx.OSKitOf(node); {
+	case old.Discover:
+		return nil, stillWaiting(old)
+	case toDisk && kit != nil && kit.Method == model.Diskless:
+		return nil, model.Errorf(model.OperationFailed, "Node [%s] is diskless and always boots from the network; leave --boot-from out", node.Name)
+	case toNetwork && kit.InstallsToDisk() && node.Wipe == nil:
+		return nil, model.Errorf(model.OperationFailed, "Booting [%[1]s] from the network would wipe its disks; if you mean that, run 'reboot-node --reinstall --node %[1]s'", node.Name)
+	}
+	return node, nil
+}

@@ -1,0 +1,57 @@
+// Package requests keeps the records of work that outlives a command.
+package requests
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// retention is how long a finished request can still be asked about.
+const retention = 7 * 24 * time.Hour
+
+// New makes a pending request, for the caller to fill in and store.
+func New(tx *store.Tx, kind model.RequestKind) *model.Request {
+	return &model.Request{UUID: uuid.NewString(), Kind: kind, State: model.Pending, Created: tx.Now}
+}
+
+// Find looks a request up by the ID that its command printed.
+func Find(state *store.State, id string) (*model.Request, error) {
+	if request := state.Requests.Find(func(r *model.Request) bool { return r.UUID == id }); request != nil {
+		return request, nil
+	}
+	return nil, model.Errorf(model.General, "Error: node request [%s] does not exist or is invalid.", id)
+}
+
+// List returns the requests that are pending or have failed.
+func List(state *store.State, in api.RequestFilter) ([]api.Request, error) {
+	list := []api.Request{}
+	for request := range state.Requests.All() {
+		if request.State != model.Done && (in.Kind == "" || in.Kind == request.Kind) {
+			list = append(list, View(state, request))
+		}
+	}
+	return list, nil
+}
+
+// View is a request as clients see it.
+func View(state *store.State, request *model.Request) api.Request {
+	view := api.Request{ID: request.UUID, Kind: request.Kind, State: request.State, Created: request.Created, Error: request.Error, Count: request.Count}
+	if profile := state.HardwareProfiles.Get(request.HardwareProfile); profile != nil {
+		view.HardwareProfile = profile.Name
+	}
+	return view
+}
+
+// Prune forgets old finished requests.
+func Prune(tx *store.Tx) {
+	for request := range tx.Before.Requests.All() {
+		if request.State != model.Pending && tx.Now.Sub(request.Created) > retention {
+			tx.Delete(request)
+		}
+	}
+}
