@@ -1,0 +1,116 @@
+package image
+
+import (
+	"archive/tar"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"cluster/tortuga/engine/kits/media"
+)
+
+// tree remembers an image's entries as they stream past, and keeps copies of
+// those that a boot needs. Links resolve inside the image, never on this machine.
+type tree struct {
+	scratch string
+	entries map[string]entry
+}
+
+type entry struct {
+	kind byte
+	link string
+	// copy is the path of the kept content, if there is one.
+	copy string
+}
+
+func neededAtBoot(name string) bool {
+	name = strings.TrimPrefix(name, "usr/")
+	return strings.HasPrefix(name, "boot/vmlinu") || strings.HasPrefix(name, "lib/modules/") ||
+		strings.HasPrefix(name, "lib/firmware/") || path.Base(name) == "os-release"
+}
+
+// add records an entry while passing its content on to out.
+func (t *tree) add(header *tar.Header, content io.Reader, out io.Writer) error {
+	for dir := path.Dir(header.Name); t.entries[dir].kind == 0; dir = path.Dir(dir) {
+		t.entries[dir] = entry{kind: tar.TypeDir}
+	}
+	added := entry{kind: header.Typeflag, link: header.Linkname}
+	if header.Typeflag == tar.TypeLink {
+		added = t.entries[header.Linkname]
+	}
+	if header.Typeflag != tar.TypeReg || !neededAtBoot(header.Name) {
+		t.entries[header.Name] = added
+		_, err := io.Copy(out, content)
+		return err
+	}
+	file, err := os.CreateTemp(t.scratch, "kept")
+	if err != nil {
+		return err
+	}
+	added.copy = file.Name()
+	t.entries[header.Name] = added
+	return media.Fill(file, io.TeeReader(content, out))
+}
+
+// resolve follows links, and returns "" if the name leads nowhere.
+func (t *tree) resolve(name string) string {
+	resolved, rest := ".", strings.Split(name, "/")
+	for hops := 0; len(rest) > 0; {
+		next := media.CleanName(resolved + "/" + rest[0])
+		found, exists := t.entries[next]
+		rest = rest[1:]
+		if found.kind == tar.TypeSymlink {
+			hops++
+			rest = append(strings.Split(found.link, "/"), rest...)
+			if next = resolved; path.IsAbs(found.link) {
+				next = "."
+			}
+		}
+		if !exists || hops > 40 {
+			return ""
+		}
+		resolved = next
+	}
+	return resolved
+}
+
+// first resolves the first of names that is a regular file.
+func (t *tree) first(names ...string) string {
+	for _, name := range names {
+		if resolved := t.resolve(name); t.entries[resolved].kind == tar.TypeReg {
+			return resolved
+		}
+	}
+	return ""
+}
+
+// under lists the names below a resolved folder, relative to it.
+func (t *tree) under(dir string) []string {
+	var names []string
+	for name := range t.entries {
+		if rest, inside := strings.CutPrefix(name, dir+"/"); inside {
+			names = append(names, rest)
+		}
+	}
+	return names
+}
+
+// read returns a kept file, decompressed.
+func (t *tree) read(name string) ([]byte, error) {
+	kept := t.entries[t.resolve(name)].copy
+	if kept == "" {
+		return nil, fs.ErrNotExist
+	}
+	file, err := os.Open(kept)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := media.Decompress(file)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(content)
+}

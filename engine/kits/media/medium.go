@@ -1,0 +1,177 @@
+// Package media opens what install-os-kit is given (a folder, an ISO, a tar
+// archive or a URL) and recognises the installers on it.
+package media
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"cluster/tortuga/store/model"
+)
+
+// Medium is one tree of files. Exactly one of Dir, URL, Archive and iso is set.
+type Medium struct {
+	// Name is for messages; it has no URL query, which may be a signature.
+	Name string
+	Dir  string
+	URL  *url.URL
+	// Archive is the path of a tar file.
+	Archive string
+	iso     *isoEntry
+}
+
+// Opener opens media and closes them all at the end.
+type Opener struct {
+	// Scratch takes downloads. Without it, Open returns ErrNeedsImport.
+	Scratch string
+	Meter   *Meter
+	files   []*os.File
+}
+
+// ErrNeedsImport means that a quick look cannot judge the media, which must
+// be downloaded or unpacked first.
+var ErrNeedsImport = errors.New("the media can be judged only by importing it")
+
+// Close releases the ISOs.
+func (o *Opener) Close() {
+	for _, file := range o.files {
+		_ = file.Close()
+	}
+}
+
+// Open tells what kind of medium is at a path or URL from its content.
+func (o *Opener) Open(ctx context.Context, location string) (Medium, error) {
+	if strings.Contains(location, "://") {
+		return o.openURL(ctx, location)
+	}
+	info, err := os.Stat(location)
+	switch {
+	case err != nil:
+		return Medium{}, model.Errorf(model.FileMissing, "Cannot read the media [%s] on the installer: %v; check the path", location, errors.Unwrap(err))
+	case !filepath.IsAbs(location):
+		return Medium{}, model.Errorf(model.InvalidArgument, "The media path [%s] is relative; write it from /", location)
+	case info.IsDir():
+		dir, err := filepath.EvalSymlinks(location)
+		return Medium{Name: location, Dir: dir}, err
+	case !info.Mode().IsRegular() && info.Mode().Type() != fs.ModeDevice:
+		return Medium{}, Unknown(location)
+	}
+	return o.openFile(location, location)
+}
+
+func (o *Opener) openFile(name, location string) (Medium, error) {
+	file, err := os.Open(location)
+	if err != nil {
+		return Medium{}, model.Errorf(model.FileMissing, "Cannot read the media [%s]: %v", name, errors.Unwrap(err))
+	}
+	o.files = append(o.files, file)
+	head := make([]byte, sniffSize)
+	n, _ := io.ReadFull(file, head)
+	switch head = head[:n]; {
+	case isISO(head):
+		root, err := openISO(file, head)
+		if err != nil {
+			return Medium{}, model.Errorf(model.InvalidArgument, "The ISO [%s] is damaged (%v); download it again", name, err)
+		}
+		return Medium{Name: name, iso: root}, nil
+	case isArchive(head):
+		return Medium{Name: name, Archive: location}, nil
+	}
+	return Medium{}, Unknown(name)
+}
+
+// Unknown is the refusal of media that Tortuga does not recognise.
+func Unknown(name string) error {
+	return model.Errorf(model.InvalidArgument, "[%s] is not OS media that Tortuga knows. Give a Red Hat family installer (it has .treeinfo), "+
+		"Debian's netboot tree (it has debian-installer/), or a root file system with a kernel, as a folder, ISO, tar archive or URL", name)
+}
+
+// OpenFile reads one file. Size is negative if it is not known.
+func (m Medium) OpenFile(ctx context.Context, name string) (content io.ReadCloser, size int64, err error) {
+	switch {
+	case m.URL != nil:
+		response, err := Get(ctx, m.URL.JoinPath(name), http.Header{})
+		if err != nil {
+			return nil, 0, err
+		}
+		return response.Body, response.ContentLength, nil
+	case m.iso != nil:
+		entry := m.iso.find(name)
+		if entry == nil || entry.file.IsDir() {
+			return nil, 0, fs.ErrNotExist
+		}
+		return io.NopCloser(entry.file.Reader()), entry.file.Size(), nil
+	case m.Dir != "":
+		info, err := os.Stat(filepath.Join(m.Dir, name))
+		if err != nil || !info.Mode().IsRegular() {
+			return nil, 0, fs.ErrNotExist
+		}
+		file, err := os.Open(filepath.Join(m.Dir, name))
+		return file, info.Size(), err
+	}
+	return nil, 0, fs.ErrNotExist
+}
+
+// readSmall returns nil if the file is not there.
+func (m Medium) readSmall(ctx context.Context, name string) []byte {
+	content, _, err := m.OpenFile(ctx, name)
+	if err != nil {
+		return nil
+	}
+	defer content.Close()
+	data, _ := io.ReadAll(io.LimitReader(content, 1<<20))
+	return data
+}
+
+func (m Medium) has(ctx context.Context, name string) bool {
+	content, _, err := m.OpenFile(ctx, name)
+	return err == nil && content.Close() == nil
+}
+
+// at moves to another folder, which for a folder or URL may lie above.
+func (m Medium) at(relative string) Medium {
+	switch {
+	case m.URL != nil:
+		m.URL = m.URL.JoinPath(relative)
+	case m.iso != nil:
+		m.iso = m.iso.find(relative)
+	case m.Dir != "":
+		m.Dir = filepath.Join(m.Dir, relative)
+	}
+	return m
+}
+
+// Walk visits every entry of a local medium as a tar entry with a clean,
+// relative name. It reports its progress as the phase doing.
+func (m Medium) Walk(ctx context.Context, meter *Meter, doing string, visit Visitor) error {
+	var err error
+	switch {
+	case m.Archive != "":
+		err = walkArchive(ctx, m.Archive, meter, doing, visit)
+	case m.iso != nil:
+		meter.Start(doing, m.iso.size)
+		err = m.iso.walk("", func(header *tar.Header, content io.Reader) error { return visit(header, meter.Reader(ctx, content)) })
+	default:
+		err = walkDir(ctx, m.Dir, meter, doing, visit)
+	}
+	if err != nil {
+		return fmt.Errorf("importing [%s]: %w", m.Name, err)
+	}
+	return nil
+}
+
+// Visitor receives an entry and, for a regular file, its content.
+type Visitor func(header *tar.Header, content io.Reader) error
+
+// CleanName makes a tar entry's name relative and free of "..".
+func CleanName(name string) string { return path.Join(".", path.Clean("/"+name)) }

@@ -1,0 +1,85 @@
+// Package repo serves the package trees of installer kits, from the depot or
+// through a caching proxy.
+package repo
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sync/singleflight"
+
+	"cluster/tortuga/netboot"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// Server answers for NAME/VERSION/ARCH/FILE.
+type Server struct {
+	// lifetime, not a request, bounds a download: other nodes may wait for it.
+	lifetime  context.Context
+	store     *store.Store
+	downloads singleflight.Group
+}
+
+// New makes a server whose downloads end with lifetime.
+func New(lifetime context.Context, s *store.Store) *Server {
+	return &Server{lifetime: lifetime, store: s}
+}
+
+// Path is where a kit's tree is served.
+func Path(kit *model.OSKit) string {
+	return netboot.RepoPath + kit.Name + "/" + kit.Version + "/" + string(kit.Arch)
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	file, err := s.open(netboot.RepoPath + r.URL.Path)
+	netboot.ServeFile(w, r, file, err)
+}
+
+func (s *Server) open(path string) (*os.File, error) {
+	state := s.store.View()
+	kit := state.OSKits.Find(func(kit *model.OSKit) bool { return strings.HasPrefix(path, Path(kit)+"/") })
+	if kit == nil {
+		return nil, fs.ErrNotExist
+	}
+	name := strings.TrimPrefix(path, Path(kit)+"/")
+	failure := fs.ErrNotExist
+	for _, layer := range kit.Layers {
+		inLayer, mounted := strings.CutPrefix(name, layer.Mount)
+		if !mounted || !fs.ValidPath(inLayer) {
+			continue
+		}
+		dir := filepath.Join(state.Settings().Depot, kit.Dir, layer.Dir)
+		if layer.Mirror != "" {
+			if err := s.refresh(layer.Mirror, dir, inLayer); err != nil {
+				if !errors.Is(err, fs.ErrNotExist) {
+					failure = err
+				}
+				continue
+			}
+		}
+		if file := openRegular(dir, inLayer); file != nil {
+			return file, nil
+		}
+	}
+	return nil, failure
+}
+
+// openRegular follows links only as far as they stay inside dir.
+func openRegular(dir, name string) *os.File {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil
+	}
+	defer root.Close()
+	if info, err := root.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, _ := root.Open(name)
+	return file
+}
