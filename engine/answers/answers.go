@@ -1,0 +1,141 @@
+// Package answers writes what an OS installer needs to run unattended: its
+// kernel arguments, its answer file, and the hooks that call the agent.
+package answers
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/nikolalohinski/gonja/v2"
+	"github.com/nikolalohinski/gonja/v2/exec"
+
+	"cluster/tortuga/assets"
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+)
+
+// Install is one node's installation.
+type Install struct {
+	Settings  *model.Settings
+	Kit       *model.OSKit
+	Software  *model.SoftwareProfile
+	FQDN      string
+	Installer string
+	// Links has the interface that booted first.
+	Links        []api.Link
+	UEFI         bool
+	KernelParams string
+	// Web is the installer's web server, and RepoPath the kit's tree on it.
+	Web      netip.AddrPort
+	RepoPath string
+	// AnswersURL and AgentURL belong to this boot, like Join.
+	AnswersURL string
+	AgentURL   string
+	Join       api.Join
+}
+
+// Stock are the built-in templates, by the file name that overrides each.
+var Stock = map[string]string{"kickstart.tmpl": assets.KickstartTemplate, "preseed.tmpl": assets.PreseedTemplate}
+
+// Args are the installer's kernel arguments.
+func (in Install) Args() []string {
+	if in.Kit.Method == model.Preseed {
+		return in.preseedArgs()
+	}
+	return in.kickstartArgs()
+}
+
+// Render fills in the first template in configDir that is named for the
+// software profile, for the OS family, or for neither.
+func (in Install) Render(configDir string) (string, error) {
+	path, source, err := in.template(configDir)
+	if err != nil {
+		return "", err
+	}
+	text, err := render(source, in.variables())
+	if err != nil {
+		return "", model.Errorf(model.BadTemplate, "the template %s is faulty (%v); correct it, or delete it to use the built-in one", path, err)
+	}
+	if in.Kit.Method == model.Kickstart {
+		return in.kickstartHooks() + text, nil
+	}
+	return text, nil
+}
+
+func (in Install) template(configDir string) (path, source string, err error) {
+	kind := string(in.Kit.Method)
+	for _, name := range []string{kind + "-" + in.Software.Name, kind + "-" + in.family(), kind} {
+		path = filepath.Join(configDir, name+".tmpl")
+		data, err := os.ReadFile(path)
+		if !errors.Is(err, fs.ErrNotExist) {
+			// Installers choke on what Windows editors add.
+			return path, strings.NewReplacer("\ufeff", "", "\r\n", "\n").Replace(string(data)), err
+		}
+	}
+	return path, Stock[kind+".tmpl"], nil
+}
+
+func render(source string, variables map[string]any) (string, error) {
+	template, err := gonja.FromString(source)
+	if err != nil {
+		// The library quotes the whole template before it names the fault.
+		return "", errors.New(strings.Replace(err.Error(), "failed to parse template '"+source+"': ", "", 1))
+	}
+	text, err := template.ExecuteToString(exec.NewContext(variables))
+	return text + "\n", err
+}
+
+func (in Install) family() string {
+	if in.Kit.Method == model.Preseed {
+		return "debian"
+	}
+	return "rhel"
+}
+
+func (in Install) repoURL() string { return "http://" + in.Web.String() + in.RepoPath }
+
+// bootInterface is how both installers are told which card to use.
+func (in Install) bootInterface() string {
+	return "BOOTIF=01-" + strings.ReplaceAll(string(in.Links[0].MAC), ":", "-")
+}
+
+// variables has the names of Univa's Tortuga, so that its templates still render.
+func (in Install) variables() map[string]any {
+	major, _, _ := strings.Cut(in.Kit.Version, ".")
+	release, _ := strconv.Atoi(major)
+	_, domain, _ := strings.Cut(in.FQDN, ".")
+	address := in.Web.Addr().String()
+	private := model.ShortName(in.Installer) + "." + in.Settings.DNSZone
+	variables := map[string]any{
+		"fqdn": in.FQDN, "domain": domain, "hostname": model.ShortName(in.Installer),
+		"installer_public_fqdn": in.Installer, "puppet_master_fqdn": in.Installer, "puppetserver": in.Installer,
+		"installer_private_fqdn": private, "primaryinstaller": private, "installer_private_domain": in.Settings.DNSZone,
+		"installer_private_ip": address, "installerip": address, "ntpserver": address,
+		"installer_url": fmt.Sprintf("https://%s:%d", address, in.Settings.Ports.API),
+		"os":            in.Kit.OS, "osfamily": in.family(), "osfamilyvers": release, "url": in.repoURL(),
+		"lang": "en_US.UTF-8", "keyboard": "us", "timezone": in.Settings.Timezone,
+		"rootpw":    unknownPasswordHash(),
+		"cfmstring": "", "repos": "", "packages": "",
+	}
+	if in.Kit.Method == model.Preseed {
+		variables["mirror_host"], variables["mirror_directory"] = in.Web.String(), in.RepoPath
+		variables["suite"], variables["unsigned"] = in.Kit.Suite, in.Kit.Unsigned
+		variables["prescript"], variables["recipe"] = choosePreseedDisk, in.recipe()
+	} else {
+		variables["networkcfg"], variables["prescript"], variables["includes"] = in.networkLines(), in.partitionScript(), "%include "+partitionFile
+	}
+	return variables
+}
+
+// unknownPasswordHash is a random SHA-512 crypt hash. Nobody ever held its
+// password, so a leaked answer file gives nothing away.
+func unknownPasswordHash() string {
+	return "$6$" + rand.Text()[:16] + "$" + (rand.Text() + rand.Text() + rand.Text() + rand.Text())[:85] + "."
+}

@@ -1,0 +1,123 @@
+package answers
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"cluster/tortuga/store/model"
+)
+
+const (
+	anacondaAgent = "/tmp/tortuga-agent"
+	partitionFile = "/tmp/partinfo"
+)
+
+func (in Install) kickstartArgs() []string {
+	return []string{"inst.ks=" + in.AnswersURL, "inst.repo=" + in.repoURL(), "ip=dhcp", in.bootInterface(), in.KernelParams}
+}
+
+// kickstartHooks go before the admin's text, so that the guard runs before any
+// other %pre, and a section that the template leaves open cannot swallow them.
+func (in Install) kickstartHooks() string {
+	return fmt.Sprintf(`%%pre --erroronfail
+set -e
+until curl -fsS -o %[1]s %[2]s; do sleep 5; done
+chmod +x %[1]s
+%[1]s guard --join %[3]s
+%%end
+
+%%post --nochroot --erroronfail
+set -e
+%[1]s install --root /mnt/sysimage --join %[3]s
+chroot /mnt/sysimage restorecon -R /usr/local/sbin /etc/systemd/system /var/lib/tortuga-agent || true
+%%end
+
+`, anacondaAgent, in.AgentURL, in.Join)
+}
+
+func (in Install) networkLines() string {
+	var lines []string
+	for i, link := range in.Links {
+		line := fmt.Sprintf("network --device=%s --bootproto=static --ip=%s --netmask=%s --onboot=yes",
+			cmp.Or(string(link.MAC), link.Device), link.Address.Addr(), model.Netmask(link.Address))
+		if i == 0 {
+			line += fmt.Sprintf(" --gateway=%s --nameserver=%s --hostname=%s --activate", link.Gateway, in.Web.Addr(), in.FQDN)
+		} else {
+			line += " --nodefroute"
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// partitionScript is a %pre section, because only the node knows what its
+// disks are called and whether a partition to preserve is there.
+func (in Install) partitionScript() string {
+	layout := model.Layout(in.Software.Partitions)
+	var script, parts strings.Builder
+	var disks, kept []string
+	script.WriteString("%pre --erroronfail\nset -e\n")
+	for i, p := range layout {
+		number, position := p.Position()
+		disk := fmt.Sprintf("$disk%d", number)
+		if !slices.Contains(disks, disk) {
+			disks = append(disks, disk)
+			fmt.Fprintf(&script, "disk%d=$(%s disk %[1]d)\n", number, anacondaAgent)
+		}
+		if !p.Preserve {
+			fmt.Fprintf(&parts, "%s%s\n", partLine(p), newPartition(p, disk))
+			continue
+		}
+		kept = append(kept, fmt.Sprintf("$kept%d", i))
+		fmt.Fprintf(&script, "kept%d=$(%s partition --label %s %s %d)\n", i, anacondaAgent, p.Name, disk, position)
+		fmt.Fprintf(&script, "if [ -n \"$kept%d\" ]; then how%[1]d=\" --noformat --onpart=$kept%[1]d\"; else how%[1]d=\"%s\"; fi\n", i, newPartition(p, disk))
+		fmt.Fprintf(&parts, "%s$how%d\n", partLine(p), i)
+	}
+	drives := strings.Join(disks, ",")
+	fmt.Fprintf(&script, "clear=\"--all --initlabel --drives=%s\"\n", drives)
+	if len(kept) > 0 {
+		fmt.Fprintf(&script, "if [ -n \"%s\" ]; then\n  others=$(%s partitions --except \"%s\" %s)\n"+
+			"  if [ -n \"$others\" ]; then clear=\"--list=$others\"; else clear=--none; fi\nfi\n",
+			strings.Join(kept, ""), anacondaAgent, strings.Join(kept, ","), strings.Join(disks, " "))
+	}
+	fmt.Fprintf(&script, "cat > %s <<END\nignoredisk --only-use=%s\nzerombr\nclearpart $clear\nreqpart\n%sEND\n", partitionFile, drives, &parts)
+	location := "mbr"
+	if slices.ContainsFunc(layout, func(p model.Partition) bool { return p.BootLoader }) {
+		location = "partition"
+	}
+	// Quoted twice: once for this shell, and once for the kickstart that it writes.
+	fmt.Fprintf(&script, "printf '%%s %%s\\n' \"bootloader --location=%s --boot-drive=%s\" %s >> %s\n%%end",
+		location, disks[0], shellescape.Quote("--append="+shellescape.Quote(in.KernelParams)), partitionFile)
+	return script.String()
+}
+
+func partLine(p model.Partition) string {
+	line := "part " + cmp.Or(p.MountPoint, model.Swap)
+	if p.Options != "" {
+		line += " --fsoptions=" + p.Options
+	}
+	return line
+}
+
+func newPartition(p model.Partition, disk string) string {
+	options := " --fstype=" + p.FSType + " --ondisk=" + disk
+	// Every partition is labelled, in case the profile later says to preserve it.
+	if len(p.Name) <= model.MaxLabel {
+		options += " --label=" + p.Name
+	}
+	if p.Size == 0 && !p.Grow {
+		return options + " --recommended"
+	}
+	options += fmt.Sprintf(" --size=%d", max(p.Size, 1))
+	if p.Grow {
+		options += " --grow"
+	}
+	if p.Grow && p.MaxSize > 0 {
+		options += fmt.Sprintf(" --maxsize=%d", p.MaxSize)
+	}
+	return options
+}

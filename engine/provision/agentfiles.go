@@ -1,0 +1,94 @@
+package provision
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/google/renameio/v2"
+	"github.com/klauspost/compress/gzip"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/kits/image"
+	"cluster/tortuga/store/model"
+)
+
+// agentFiles finds the agent beside the engine, and packs it for an initramfs.
+type agentFiles struct {
+	dir, cache string
+	packing    sync.Mutex
+}
+
+func (a *agentFiles) executable(arch model.Arch) (string, error) {
+	path := filepath.Join(a.dir, api.AgentFile)
+	if arch.Debian() != runtime.GOARCH {
+		path += "-" + arch.Debian()
+	}
+	if problem := checkStatic(path); problem != nil {
+		return "", fmt.Errorf("%s nodes cannot boot, because their agent %s; build it with 'CGO_ENABLED=0 GOARCH=%s go build -o %s ./cmd/tortuga-agent'",
+			arch, problem.Error(), arch.Debian(), path)
+	}
+	return path, nil
+}
+
+// checkStatic matters because an initramfs has no C library.
+func checkStatic(path string) error {
+	program, err := elf.Open(path)
+	if err != nil {
+		return errors.New("is missing")
+	}
+	defer program.Close()
+	if slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+		return errors.New("is not statically linked")
+	}
+	return nil
+}
+
+// initrd packs the agent again whenever the executable's date changes.
+func (a *agentFiles) initrd(arch model.Arch) (string, error) {
+	source, err := a.executable(arch)
+	if err != nil {
+		return "", err
+	}
+	a.packing.Lock()
+	defer a.packing.Unlock()
+	built, err := os.Stat(source)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(a.cache, "agent-"+string(arch)+".img")
+	if packed, err := os.Stat(path); err == nil && packed.ModTime().Equal(built.ModTime()) {
+		return path, nil
+	}
+	program, err := os.ReadFile(source)
+	if err != nil {
+		return "", err
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(a.cache))
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Cleanup() }()
+	initrd := image.NewInitrd(file, gzip.DefaultCompression)
+	initrd.Add(api.AgentFile, 0o755, program)
+	if err := errors.Join(initrd.Close(), os.Chtimes(file.Name(), built.ModTime(), built.ModTime())); err != nil {
+		return "", err
+	}
+	return path, file.CloseAtomicallyReplace()
+}
+
+// Warnings say which installed kits lack an agent to boot with.
+func (p *Provisioner) Warnings() []string {
+	warnings := []string{}
+	for kit := range p.store.View().OSKits.All() {
+		if _, err := p.agents.executable(kit.Arch); err != nil && !slices.Contains(warnings, err.Error()) {
+			warnings = append(warnings, err.Error())
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,56 @@
+package provision
+
+import (
+	"net/netip"
+	"path/filepath"
+
+	"cluster/tortuga/engine/answers"
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/kits/repo"
+	"cluster/tortuga/netboot"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// boot is one network boot with the records around it.
+type boot struct {
+	model.Boot
+	state *store.State
+	node  *model.Node
+	kit   *model.OSKit
+	nic   model.NIC
+	token string
+}
+
+func newBoot(state *store.State, node *model.Node, token string, record model.Boot) *boot {
+	nic, _ := node.NICWith(record.MAC)
+	return &boot{Boot: record, state: state, node: node, kit: state.OSKitOf(node), nic: nic, token: token}
+}
+
+func (b *boot) server(port uint16) netip.AddrPort {
+	return netip.AddrPortFrom(serverFor(b.state, b.node, b.nic), port)
+}
+
+func (b *boot) kernelParams() string {
+	return model.KernelParams(b.state.HardwareProfiles.Get(b.node.HardwareProfile), b.state.SoftwareProfiles.Get(b.node.SoftwareProfile))
+}
+
+func kitFile(state *store.State, kit *model.OSKit, name string) string {
+	return filepath.Join(state.Settings().Depot, kit.Dir, name)
+}
+
+func (p *Provisioner) join(b *boot) api.Join {
+	return api.Join{Engine: b.server(b.state.Settings().Ports.API).String(), CAHash: p.authority.Hash(), Token: b.token}
+}
+
+func (p *Provisioner) install(b *boot) answers.Install {
+	settings := b.state.Settings()
+	web := b.server(settings.Ports.HTTP)
+	return answers.Install{
+		Settings: settings, Kit: b.kit, Software: b.state.SoftwareProfiles.Get(b.node.SoftwareProfile),
+		FQDN: b.node.FQDN(settings.DNSZone), Installer: b.state.Installer().Name,
+		Links: linksOf(b.state, b.node, b.nic), UEFI: b.UEFI, KernelParams: b.kernelParams(),
+		Web: web, RepoPath: repo.Path(b.kit), Join: p.join(b),
+		AnswersURL: netboot.BootURL(web, b.token, answersFile), AgentURL: netboot.BootURL(web, b.token, api.AgentFile),
+	}
+}

@@ -1,0 +1,81 @@
+package provision
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/netboot"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// Lease finds a known machine's address.
+func (p *Provisioner) Lease(mac model.MAC) (netboot.Lease, bool) {
+	state := p.store.View()
+	node := state.Nodes.ByMAC(mac)
+	if node == nil {
+		return netboot.Lease{}, false
+	}
+	nic, _ := node.NICWith(mac)
+	settings, link := state.Settings(), linkOf(state, nic)
+	lease := netboot.Lease{Node: node.ID, MAC: mac, Address: link.Address, Router: link.Gateway, Server: serverFor(state, node, nic),
+		HostName: model.ShortName(node.Name), Domain: settings.DNSZone, Seconds: settings.LeaseSeconds}
+	if state.Enabled(model.DNSComponent) {
+		lease.DNS = lease.Server
+	}
+	return lease, true
+}
+
+// linkOf routes through the installer unless the network has a gateway.
+func linkOf(state *store.State, nic model.NIC) api.Link {
+	network := state.Networks.Get(nic.Network)
+	installer, _ := inventory.InstallerNICOn(state, nic.Network)
+	return api.Link{Device: nic.Device, MAC: nic.MAC, Address: netip.PrefixFrom(nic.IP, network.Prefix.Bits()), Gateway: cmp.Or(network.Gateway, installer.IP)}
+}
+
+// linksOf puts one NIC first, and gives that one alone a default route.
+func linksOf(state *store.State, node *model.Node, first model.NIC) []api.Link {
+	links := []api.Link{linkOf(state, first)}
+	for _, nic := range node.NICs {
+		if nic != first {
+			link := linkOf(state, nic)
+			link.Gateway = netip.Addr{}
+			links = append(links, link)
+		}
+	}
+	return links
+}
+
+// serverFor is the installer's address as one of a node's NICs reaches it.
+func serverFor(state *store.State, node *model.Node, nic model.NIC) netip.Addr {
+	if direct, attached := inventory.InstallerNICOn(state, nic.Network); attached {
+		return direct.IP
+	}
+	if chosen := state.HardwareProfiles.Get(node.HardwareProfile).ProvisioningNICs; len(chosen) > 0 {
+		return chosen[0]
+	}
+	return state.Installer().NICs[0].IP
+}
+
+// NoLoader fails a node whose firmware we have nothing to send to.
+func (p *Provisioner) NoLoader(node model.ID, platform netboot.Platform) {
+	p.fail(node, fmt.Sprintf("there is no boot loader for %s; %s, or put one in %s", platform, netboot.InstallLoaders, p.root.Loaders()))
+}
+
+// Declined handles a machine that found its address in use.
+func (p *Provisioner) Declined(lease netboot.Lease) {
+	addr := lease.Address.Addr()
+	p.Saw(lease.Node, model.StageFailed, fmt.Sprintf("found %s in use by another device; a new node moves to a free address, otherwise remove that device", addr))
+	p.later(func(tx *store.Tx) error { return inventory.AvoidAddress(tx, addr) })
+}
+
+// SentLoader notes that a node has fetched iPXE.
+func (p *Provisioner) SentLoader(to netip.Addr, name string) {
+	state := p.store.View()
+	if node := state.Nodes.ByIP(to); node != nil && node != state.Installer() {
+		p.Saw(node.ID, model.StageLoader, name)
+	}
+}

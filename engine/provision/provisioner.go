@@ -1,0 +1,151 @@
+// Package provision takes a node from its first DHCP packet to Installed. It
+// decides what each machine boots, and who may enrol as it.
+package provision
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/auth"
+	"cluster/tortuga/engine/events"
+	"cluster/tortuga/engine/layout"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// Provisioner is the cluster as the boot protocols and the agents see it.
+type Provisioner struct {
+	store     *store.Store
+	events    *events.Buffer
+	root      layout.Root
+	keys      auth.Keys
+	authority *auth.Authority
+	agents    *agentFiles
+	strangers strangers
+	started   time.Time
+	// chores are writes that packets asked for, since a packet cannot wait for one.
+	chores chan func(*store.Tx) error
+
+	// mu guards live and what it points to. Nothing waits while holding it.
+	mu   sync.Mutex
+	live map[model.ID]*liveNode
+}
+
+// liveNode is what is known of a node without being stored.
+type liveNode struct {
+	timeline []model.Step
+	offer    offer
+	// boot is a diskless boot under way, begun at began.
+	boot  model.Boot
+	began time.Time
+	agent presence
+}
+
+// New makes a Provisioner that finds the agent's executables in programDir.
+func New(s *store.Store, buffer *events.Buffer, root layout.Root, keys auth.Keys, authority *auth.Authority, programDir string) *Provisioner {
+	return &Provisioner{store: s, events: buffer, root: root, keys: keys, authority: authority, started: time.Now(),
+		agents: &agentFiles{dir: programDir, cache: root.Cache()},
+		chores: make(chan func(*store.Tx) error, 1024), live: map[model.ID]*liveNode{}}
+}
+
+// Run does the chores and enforces deadlines until ctx ends.
+func (p *Provisioner) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	// Several at once, so that a rack being discovered shares its fsyncs.
+	for range 32 {
+		running.Go(func() {
+			for ctx.Err() == nil {
+				select {
+				case chore := <-p.chores:
+					p.update(chore)
+				case <-ctx.Done():
+				}
+			}
+		})
+	}
+	for ticks := time.Tick(sweepInterval); ctx.Err() == nil; {
+		select {
+		case <-ticks:
+			p.update(sweep)
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (p *Provisioner) update(write func(*store.Tx) error) {
+	if err := p.store.Update(write); err != nil {
+		slog.Error("background write failed", "error", err)
+	}
+}
+
+// later drops the chore under a flood; the client will ask again.
+func (p *Provisioner) later(chore func(*store.Tx) error) {
+	select {
+	case p.chores <- chore:
+	default:
+	}
+}
+
+// with runs use on a node's live record, under the lock.
+func (p *Provisioner) with(node model.ID, use func(*liveNode)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	live := p.live[node]
+	if live == nil {
+		live = &liveNode{}
+		p.live[node] = live
+	}
+	use(live)
+}
+
+// Forget drops what was known of a deleted node.
+func (p *Provisioner) Forget(node model.ID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.live, node)
+}
+
+// Saw adds a stage to a node's timeline and publishes it.
+func (p *Provisioner) Saw(id model.ID, stage model.Stage, detail string) {
+	node := p.store.View().Nodes.Get(id)
+	if node == nil {
+		return
+	}
+	step := model.Step{Stage: stage, Detail: detail, Time: time.Now().UTC()}
+	p.with(id, func(live *liveNode) { live.timeline = model.AppendStep(live.timeline, step) })
+	p.events.Publish(api.Event{Name: api.BootStage, NodeID: id, Subject: node.Name, Stage: stage, Message: detail, Time: step.Time})
+}
+
+// AddTimelines fills in each node's boot stages.
+func (p *Provisioner) AddTimelines(nodes []api.Node) {
+	for i := range nodes {
+		p.mu.Lock() // for each node, so that DHCP never waits for a long list
+		if live := p.live[nodes[i].ID]; live != nil {
+			nodes[i].Timeline = slices.Clone(live.timeline)
+		}
+		p.mu.Unlock()
+	}
+}
+
+// fail records why a node cannot come up.
+func (p *Provisioner) fail(id model.ID, reason string) {
+	p.Saw(id, model.StageFailed, reason)
+	p.later(func(tx *store.Tx) error { return markFailed(tx, id, reason) })
+}
+
+// markFailed leaves an installed node Installed, since its next boot may work.
+func markFailed(tx *store.Tx, id model.ID, reason string) error {
+	node := tx.Nodes.Get(id)
+	switch {
+	case node == nil || node.Message == reason:
+		return nil
+	case node.State == model.Installed:
+		return tx.Put(node.Entering(model.Installed, reason, tx.Now))
+	}
+	return tx.Put(node.Entering(model.Failed, reason, tx.Now))
+}

@@ -1,0 +1,46 @@
+package provision
+
+import (
+	"cmp"
+	"time"
+
+	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/engine/requests"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+const (
+	sweepInterval = 10 * time.Second
+	// firstBootTime is how long a Provisioned node has to become Installed.
+	firstBootTime = 600 * time.Second
+)
+
+// sweep records the deadlines that have passed. Grants and discoveries are
+// also checked where they are used, so safety does not depend on its timing.
+func sweep(tx *store.Tx) error {
+	for old := range tx.Before.Nodes.All() {
+		if node := overdue(old, tx.Now); node != nil {
+			if err := tx.Put(node); err != nil {
+				return err
+			}
+		}
+	}
+	requests.Prune(tx)
+	return inventory.CloseDiscoveries(tx)
+}
+
+func overdue(old *model.Node, now time.Time) *model.Node {
+	lapsed := old.Wipe != nil && !old.Wipe.Open(now)
+	switch {
+	case lapsed && old.Wipe.Attempts > 0:
+		return givenUp(old, "the install did not finish within a day", now)
+	case lapsed:
+		node := old.Entering(cmp.Or(old.Wipe.Resume, model.Discovered), "the reinstall lapsed, because the node did not boot from the network within a day", now)
+		node.Wipe = nil
+		return node
+	case old.State == model.Provisioned && now.Sub(old.Since) > firstBootTime:
+		return old.Entering(model.Unresponsive, "its system has not started ten minutes after it was provisioned; look at its console", now)
+	}
+	return nil
+}
