@@ -1,0 +1,34 @@
+package server
+
+import (
+	"os"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+)
+
+func (a *Admin) status() api.Status {
+	state := a.Store.View()
+	status := api.Status{PID: os.Getpid(), Version: a.Version, Root: string(a.Root), Started: a.Started, Depot: a.Root.Depot(), DNSZone: model.DefaultDNSZone,
+		Nodes: map[model.State]int{}, Services: a.Services.Status(), Strangers: a.Cluster.Strangers()}
+	status.Warnings = a.warnings(status.Services)
+	if settings := state.Settings(); settings != nil {
+		status.SetUp, status.Depot, status.DNSZone, status.Installer = true, settings.Depot, settings.DNSZone, state.Installer().Name
+		for node := range state.Nodes.All() {
+			if node.ID != settings.Installer {
+				status.Nodes[node.State]++
+			}
+		}
+	}
+	return status
+}
+
+func (a *Admin) warnings(services []api.Service) []string {
+	warnings := a.Cluster.Warnings()
+	for _, service := range services {
+		if service.Problem != "" {
+			warnings = append(warnings, service.Name+" is not running: "+service.Problem)
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,172 @@
+// Package services keeps the engine's listeners in step with the store: which
+// components are enabled, and on which interfaces.
+package services
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/miekg/dns"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/events"
+	"cluster/tortuga/engine/provision"
+	"cluster/tortuga/netboot"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// Supervisor starts and stops listeners. Set the exported fields before use.
+type Supervisor struct {
+	Store   *store.Store
+	Events  *events.Buffer
+	Cluster *provision.Provisioner
+	Repos   http.Handler
+	// Agents is served with AgentTLS.
+	Agents   http.Handler
+	AgentTLS *tls.Config
+	// LoaderDirs are searched for iPXE.
+	LoaderDirs []string
+	// ResolvConf names the upstream name servers, unless the settings do.
+	ResolvConf string
+
+	loaders   atomic.Pointer[netboot.Loaders]
+	upstreams atomic.Pointer[[]netip.AddrPort]
+
+	mu        sync.Mutex
+	listeners []*listener
+	stopped   bool
+}
+
+// Run retries listeners that wait for an interface or port until ctx ends, and then stops them all.
+func (s *Supervisor) Run(ctx context.Context) {
+	for ticks := time.Tick(2 * time.Second); ; {
+		select {
+		case <-ticks:
+			s.Sync()
+		case <-ctx.Done():
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.stopped = true
+			for _, l := range s.listeners {
+				l.halt()
+			}
+			return
+		}
+	}
+}
+
+// Check refuses a proposed state whose new services could not start.
+func (s *Supervisor) Check(tx *store.Tx) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switchedOn := tx.Enabled(model.DHCPComponent) && (tx.Before.Settings() == nil || !tx.Before.Enabled(model.DHCPComponent))
+	if switchedOn && len(netboot.FindLoaders(s.LoaderDirs)) == 0 {
+		return model.Errorf(model.FileMissing, "No boot loader was found in %s; %s and try again", strings.Join(s.LoaderDirs, ", "), netboot.InstallLoaders)
+	}
+	for _, want := range wanted(tx.State) {
+		if s.find(want.endpoint) != nil {
+			continue
+		}
+		sockets, err := want.bind()
+		if err != nil && !errors.Is(err, errWaiting) {
+			return err
+		}
+		sockets.close()
+	}
+	return nil
+}
+
+// Sync makes the listeners match the store.
+func (s *Supervisor) Sync() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state := s.Store.View()
+	if s.stopped || state.Settings() == nil {
+		return
+	}
+	s.upstreams.Store(new(s.findUpstreams(state)))
+	s.loaders.Store(new(netboot.FindLoaders(s.LoaderDirs)))
+
+	next := wanted(state)
+	for i, want := range next {
+		if old := s.find(want.endpoint); old != nil && slices.Equal(old.local, want.local) {
+			next[i] = old
+		}
+	}
+	for _, old := range s.listeners {
+		if !slices.Contains(next, old) {
+			old.halt()
+			s.announce(old, "stopped")
+		}
+	}
+	s.listeners = next
+	for _, l := range next {
+		if l.stop != nil && l.interfaceReplaced() {
+			l.halt()
+		}
+		if l.stop == nil {
+			s.start(l, state.Settings())
+		}
+	}
+}
+
+func (s *Supervisor) find(e endpoint) *listener {
+	if i := slices.IndexFunc(s.listeners, func(l *listener) bool { return l.endpoint == e }); i >= 0 {
+		return s.listeners[i]
+	}
+	return nil
+}
+
+func (s *Supervisor) start(l *listener, settings *model.Settings) {
+	sockets, err := l.bind()
+	if err == nil {
+		l.stop, l.problem = s.serve(l, sockets, settings), ""
+		s.announce(l, "listening on "+l.address.String())
+	} else if l.problem != err.Error() {
+		l.problem = err.Error()
+		s.announce(l, l.problem)
+	}
+}
+
+func (s *Supervisor) announce(l *listener, message string) {
+	slog.Info(message, "service", l.name, "device", l.device)
+	s.Events.Publish(api.Event{Name: api.ServiceChanged, Subject: l.name + " on " + l.device, Message: message})
+}
+
+// Status lists the services that should be running.
+func (s *Supervisor) Status() []api.Service {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	list := []api.Service{}
+	for _, l := range s.listeners {
+		list = append(list, api.Service{Name: l.name, Device: l.device, Address: l.address.String(), Problem: l.problem})
+	}
+	return list
+}
+
+// findUpstreams leaves out our own addresses, which would forward in a loop.
+func (s *Supervisor) findUpstreams(state *store.State) []netip.AddrPort {
+	servers := slices.Clone(state.Settings().Forwarders)
+	if len(servers) == 0 {
+		if config, err := dns.ClientConfigFromFile(s.ResolvConf); err == nil {
+			for _, server := range config.Servers {
+				if addr, err := netip.ParseAddr(server); err == nil {
+					servers = append(servers, netip.AddrPortFrom(addr, 53))
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(servers, func(server netip.AddrPort) bool {
+		return server.Port() == state.Settings().Ports.DNS && state.Nodes.ByIP(server.Addr()) == state.Installer()
+	})
+}

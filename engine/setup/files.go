@@ -1,0 +1,83 @@
+package setup
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"cluster/tortuga/engine/answers"
+	"cluster/tortuga/engine/auth"
+	"cluster/tortuga/store/model"
+)
+
+func (s *Setup) writeFiles(depot, generatedPassword string) error {
+	if err := os.MkdirAll(filepath.Join(depot, "os"), 0o755); err != nil {
+		return model.Errorf(model.InvalidArgument, "Cannot create the depot: %v; choose a folder that this user can write", err)
+	}
+	private, public, err := auth.SSHFiles(s.Keys.Ed25519("installer's SSH key"))
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		os.MkdirAll(s.Root.Loaders(), 0o755),
+		create(s.Root.SSHKey(), private, 0o600),
+		create(s.Root.SSHKey()+".pub", public, 0o644),
+		create(s.Root.AuthorizedKeys(), s.authorizedKeys(public), 0o644),
+		s.LinkCommands(),
+	)
+	for name, text := range answers.Stock {
+		err = errors.Join(err, create(filepath.Join(s.Root.Config(), name), []byte(text), 0o644))
+	}
+	if generatedPassword != "" {
+		err = errors.Join(err, renameio.WriteFile(s.Root.AdminPassword(), []byte(generatedPassword+"\n"), 0o600))
+	}
+	return err
+}
+
+// create leaves an existing file alone, since an admin may have edited it.
+func create(path string, data []byte, mode fs.FileMode) error {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, data, mode)
+}
+
+func (s *Setup) authorizedKeys(own []byte) []byte {
+	text := fmt.Appendf(nil, "# These keys may log in to every node as root. Nodes take changes when they next boot.\n%s", own)
+	if s.Home == "" {
+		return text
+	}
+	paths, _ := filepath.Glob(filepath.Join(s.Home, ".ssh", "id_*.pub"))
+	for _, path := range paths {
+		if key, err := os.ReadFile(path); err == nil {
+			text = fmt.Appendf(text, "# %s\n%s\n", path, key)
+		}
+	}
+	return text
+}
+
+// LinkCommands points each command's bare name at this program. It runs at
+// every start too, so the links follow an upgrade.
+func (s *Setup) LinkCommands() error {
+	if err := os.MkdirAll(s.Root.Bin(), 0o755); err != nil {
+		return err
+	}
+	for _, command := range s.Commands {
+		link := filepath.Join(s.Root.Bin(), command)
+		info, err := os.Lstat(link)
+		if target, _ := os.Readlink(link); target == s.Program || err == nil && info.Mode().IsRegular() {
+			continue
+		}
+		if err := renameio.Symlink(s.Program, link); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+// Package setup prepares a root: its settings, first admin and files.
+package setup
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/auth"
+	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/engine/layout"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// Setup is the operation, with what it needs.
+type Setup struct {
+	Store *store.Store
+	Root  layout.Root
+	Keys  auth.Keys
+	// Check refuses settings that the services could not run with.
+	Check func(*store.Tx) error
+	// Program is the executable that each of Commands is linked to.
+	Program  string
+	Commands []string
+	// Home is the folder whose .ssh holds the owner's public keys.
+	Home string
+
+	running sync.Mutex
+}
+
+// Run sets the root up, or with Force changes its settings and mends its files.
+func (s *Setup) Run(in api.Setup) (result api.SetupResult, err error) {
+	s.running.Lock()
+	defer s.running.Unlock()
+	state := s.Store.View()
+	first := state.Settings() == nil
+	if !first && !in.Force {
+		return result, model.Errorf(model.General, "%s is already set up; use --force to change its settings, which keeps all nodes and kits", s.Root)
+	}
+	settings, err := s.settings(state, in)
+	if err != nil {
+		return result, err
+	}
+	admin := model.Admin{Name: model.DefaultAdmin}
+	if !first {
+		admin = *state.Admins.Get(settings.Admin)
+	}
+	var generated string
+	if first && in.AdminPassword == "" {
+		generated, result.PasswordFile = rand.Text(), s.Root.AdminPassword()
+	}
+	if err := changeAdmin(&admin, in.AdminName, cmp.Or(in.AdminPassword, generated)); err != nil {
+		return result, err
+	}
+	// Files first: they do no harm without the records, and a second run reuses them.
+	if err := s.writeFiles(settings.Depot, generated); err != nil {
+		return result, err
+	}
+	result.AdminName = admin.Name
+	return result, s.Store.Update(func(tx *store.Tx) error { return s.record(tx, settings, &admin) })
+}
+
+func changeAdmin(admin *model.Admin, name, password string) (err error) {
+	admin.Name = cmp.Or(name, admin.Name)
+	if err := model.CheckName(admin.Name); err != nil || password == "" {
+		return err
+	}
+	if err := model.CheckPassword(password); err != nil {
+		return err
+	}
+	admin.PasswordHash, err = auth.HashPassword(password)
+	return err
+}
+
+func (s *Setup) record(tx *store.Tx, settings *model.Settings, admin *model.Admin) error {
+	if err := tx.Put(admin); err != nil {
+		return err
+	}
+	tx.Actor, settings.Admin = admin.ID, admin.ID
+	if settings.Installer == 0 {
+		installer, err := inventory.AddInstaller(tx, hostName())
+		if err != nil {
+			return err
+		}
+		settings.Installer = installer.ID
+	}
+	if err := tx.Put(settings); err != nil {
+		return err
+	}
+	return s.Check(tx)
+}
+
+func (s *Setup) settings(state *store.State, in api.Setup) (_ *model.Settings, err error) {
+	old := cmp.Or(state.Settings(), &model.Settings{Depot: s.Root.Depot(), DNSZone: model.DefaultDNSZone,
+		Timezone: timezone(), LeaseSeconds: model.DefaultLeaseSeconds, Ports: model.DefaultPorts})
+	next := *old
+	next.Depot = filepath.Clean(cmp.Or(in.Depot, old.Depot))
+	next.Ports = model.Ports{API: cmp.Or(in.Ports.API, old.Ports.API), DHCP: cmp.Or(in.Ports.DHCP, old.Ports.DHCP),
+		DNS: cmp.Or(in.Ports.DNS, old.Ports.DNS), HTTP: cmp.Or(in.Ports.HTTP, old.Ports.HTTP), TFTP: cmp.Or(in.Ports.TFTP, old.Ports.TFTP)}
+	if next.DNSZone, err = model.ParseHostName(cmp.Or(in.DNSZone, old.DNSZone)); err != nil {
+		return nil, err
+	}
+	if len(in.Forwarders) > 0 {
+		if next.Forwarders, err = parseForwarders(in.Forwarders); err != nil {
+			return nil, err
+		}
+	}
+	switch enrolled := state.Nodes.Find(func(node *model.Node) bool { return node.Identity != nil }); {
+	case !filepath.IsAbs(next.Depot):
+		return nil, model.Errorf(model.InvalidArgument, "The depot [%s] is a relative path; write it from /", next.Depot)
+	case next.Depot != old.Depot && (state.OSKits.Len() > 0 || state.Requests.Find(func(r *model.Request) bool { return r.Import != nil }) != nil):
+		return nil, model.Errorf(model.KitInUse, "The depot %s holds OS kits; to move it, move the folder and leave a symbolic link in its place", old.Depot)
+	case next.Ports.API != old.Ports.API && enrolled != nil:
+		return nil, model.Errorf(model.OperationFailed, "Enrolled nodes such as [%s] call port %d and would lose the installer; keep that port", enrolled.Name, old.Ports.API)
+	case next.Ports.API == next.Ports.HTTP:
+		return nil, model.Errorf(model.InvalidArgument, "The API and HTTP cannot share port %d; give them different ones", next.Ports.API)
+	}
+	return &next, nil
+}
+
+func parseForwarders(texts []string) (servers []netip.AddrPort, err error) {
+	for _, text := range texts {
+		server, err := netip.ParseAddrPort(text)
+		if addr, addrErr := netip.ParseAddr(text); addrErr == nil {
+			server, err = netip.AddrPortFrom(addr, 53), nil
+		}
+		if err != nil {
+			return nil, model.Errorf(model.InvalidArgument, "%q is not a name server; write it as ADDRESS or ADDRESS:PORT", text)
+		}
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
+
+func hostName() string {
+	system, _ := os.Hostname()
+	name, _ := model.ParseHostName(system)
+	if short := model.ShortName(name); short == "" || short == "localhost" {
+		return "installer"
+	}
+	return name
+}
+
+func timezone() string {
+	target, _ := os.Readlink("/etc/localtime")
+	if _, zone, _ := strings.Cut(target, "zoneinfo/"); model.Word(zone, "/_+-") {
+		return zone
+	}
+	return "UTC"
+}
