@@ -1,0 +1,115 @@
+// Package agentcli is the command line of tortuga-agent. It uses the standard
+// flag package, because every node downloads this program.
+package agentcli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"cluster/tortuga/engine/agent"
+)
+
+const usage = `Usage:
+  tortuga-agent run [--state DIR] [--join TOKEN|@FILE]
+      Enrol, set this node up and take the installer's orders. With a DIR other
+      than /` + agent.StateDir + `, nothing outside DIR is changed.
+
+For OS installers, from the hooks that Tortuga gives them:
+  tortuga-agent guard --join TOKEN               wait until the disks may be wiped
+  tortuga-agent install --root DIR --join TOKEN  put the agent into the new system
+  tortuga-agent disk N                           name the Nth built-in disk
+  tortuga-agent partition --label L DISK N       name a partition to preserve, if it is there
+  tortuga-agent partitions --except A,B DISK...  list the other partitions
+`
+
+var errUsage = errors.New("usage")
+
+// Main returns the exit status.
+func Main() int {
+	if agent.IsFirstStage() {
+		agent.FirstStage()
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	command, args := "", os.Args[1:]
+	if len(args) > 0 {
+		command, args = args[0], args[1:]
+	}
+	switch err := dispatch(ctx, command, args); {
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Print(usage)
+	case errors.Is(err, errUsage):
+		fmt.Fprint(os.Stderr, usage)
+		return 2
+	case err != nil && (command != "run" || ctx.Err() == nil): // only run may end well on a signal
+		fmt.Fprintln(os.Stderr, "tortuga-agent:", err)
+		return 1
+	}
+	return 0
+}
+
+func dispatch(ctx context.Context, command string, args []string) error {
+	flags := flag.NewFlagSet(command, flag.ContinueOnError)
+	flags.Usage = func() {}
+	state, root := flags.String("state", "/"+agent.StateDir, ""), flags.String("root", "", "")
+	label, except := flags.String("label", "", ""), flags.String("except", "", "")
+	var join string
+	flags.Func("join", "", func(value string) error {
+		join = value
+		if file, indirect := strings.CutPrefix(value, "@"); indirect {
+			data, err := os.ReadFile(file)
+			join = string(data)
+			return err
+		}
+		return nil
+	})
+	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+		return err
+	} else if err != nil {
+		return errUsage
+	}
+	const disks = agent.Disks("/")
+	number, _ := strconv.Atoi(flags.Arg(flags.NArg() - 1))
+	switch {
+	case command == "help" || command == "-h" || command == "--help":
+		return flag.ErrHelp
+	case command == "run" && flags.NArg() == 0:
+		return agent.Run(ctx, *state, join, machineFor(*state))
+	case command == "guard" && join != "":
+		return agent.Guard(ctx, join, disks)
+	case command == "install" && join != "" && *root != "":
+		return agent.Install(ctx, *root, join)
+	case command == "disk" && flags.NArg() == 1:
+		name, err := disks.Nth(number)
+		fmt.Println(name)
+		return err
+	case command == "partition" && flags.NArg() == 2:
+		fmt.Println(disks.Partition(flags.Arg(0), number, *label))
+	case command == "partitions":
+		var names []string
+		for _, disk := range flags.Args() {
+			names = append(names, disks.Partitions(disk)...)
+		}
+		kept := strings.Split(*except, ",")
+		fmt.Println(strings.Join(slices.DeleteFunc(names, func(name string) bool { return slices.Contains(kept, name) }), ","))
+	default:
+		return errUsage
+	}
+	return nil
+}
+
+func machineFor(stateDir string) agent.Machine {
+	if filepath.Clean(stateDir) == "/"+agent.StateDir {
+		return agent.Host("/")
+	}
+	return agent.Sandbox(filepath.Join(stateDir, "root"))
+}

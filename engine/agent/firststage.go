@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+)
+
+const (
+	newRoot = "/sysroot"
+	// linkPatience covers cards that load firmware before they show up.
+	linkPatience = 2 * time.Minute
+)
+
+var kernelMounts = map[string]string{"/proc": "proc", "/sys": "sysfs", "/dev": "devtmpfs"}
+
+// IsFirstStage reports whether the kernel started this process as the init of
+// one of our boots. Being process 1 is not enough: a container's is too.
+func IsFirstStage() bool {
+	_, err := os.Stat("/" + api.BootInfoFile)
+	return os.Getpid() == 1 && err == nil
+}
+
+// FirstStage builds the root in memory and hands over to its init. It touches
+// no disk, and it does not return.
+func FirstStage() {
+	err := firstStage(context.Background())
+	fmt.Printf("\nTortuga cannot boot this node: %v\nRestarting in 30 seconds.\n", err)
+	time.Sleep(30 * time.Second)
+	_ = unix.Reboot(unix.LINUX_REBOOT_CMD_RESTART)
+	os.Exit(1)
+}
+
+func firstStage(ctx context.Context) error {
+	for dir, kind := range kernelMounts {
+		if err := mount(kind, dir, ""); err != nil {
+			return err
+		}
+	}
+	var info api.BootInfo
+	data, err := os.ReadFile("/" + api.BootInfoFile)
+	if err := errors.Join(err, json.Unmarshal(data, &info)); err != nil {
+		return err
+	}
+	if err := raiseNetwork(ctx, info.Link); err != nil {
+		return err
+	}
+	if err := mount("tmpfs", newRoot, "mode=0755,size=80%,nr_inodes=0"); err != nil {
+		return err
+	}
+	slog.Info("Tortuga is fetching the root image", "address", info.Link.Address)
+	if err := PrepareRoot(ctx, info.Join, Host(newRoot), &http.Client{Transport: &http.Transport{}}); err != nil {
+		return err
+	}
+	if err := installService(newRoot); err != nil {
+		return err
+	}
+	if err := switchRoot(); err != nil {
+		return fmt.Errorf("switching to the new root: %w", err)
+	}
+	return startInit()
+}
+
+func mount(kind, dir, options string) error {
+	if err := errors.Join(os.MkdirAll(dir, 0o755), unix.Mount(kind, dir, kind, 0, options)); err != nil {
+		return fmt.Errorf("mounting %s: %w", dir, err)
+	}
+	return nil
+}
+
+func raiseNetwork(ctx context.Context, link api.Link) error {
+	drivers, err := openDrivers("/")
+	if err != nil {
+		return err
+	}
+	if loopback, err := netlink.LinkByName("lo"); err == nil {
+		_ = netlink.LinkSetUp(loopback) // an init does this too, but not every one
+	}
+	for deadline := time.Now().Add(linkPatience); ; {
+		// A bus driver brings new devices to light, so look again after each round.
+		if drivers.loadForDevices() {
+			continue
+		}
+		err := configureLink(link)
+		if !errors.Is(err, errNoLink) {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("the image has no driver or firmware for the card %s; install a kernel in it that has", link.MAC)
+		}
+		if err := sleep(ctx, 200*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// switchRoot frees the initramfs, and with it the spent token.
+func switchRoot() (err error) {
+	for _, name := range []string{api.BootInfoFile, api.AgentFile, model.DriverDir, "lib"} {
+		err = errors.Join(err, os.RemoveAll("/"+name))
+	}
+	for dir := range kernelMounts {
+		err = errors.Join(err, os.MkdirAll(newRoot+dir, 0o755), unix.Mount(dir, newRoot+dir, "", unix.MS_MOVE, ""))
+	}
+	return errors.Join(err, os.Chdir(newRoot), unix.Mount(".", "/", "", unix.MS_MOVE, ""), unix.Chroot("."), os.Chdir("/"))
+}
+
+func startInit() error {
+	const initPath = "/sbin/init"
+	// Only systemd reads our unit. Beside any other init the agent just runs.
+	if target, _ := filepath.EvalSymlinks(initPath); filepath.Base(target) != "systemd" {
+		agent := exec.Command("/"+installedAgent, "run")
+		agent.Stdout, agent.Stderr, agent.SysProcAttr = os.Stdout, os.Stderr, &syscall.SysProcAttr{Setsid: true}
+		if err := agent.Start(); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("starting %s: %w", initPath, unix.Exec(initPath, append([]string{initPath}, os.Args[1:]...), os.Environ()))
+}
