@@ -1,0 +1,46 @@
+// Package tui is the workbench. It holds no rules, and does no I/O but through
+// the engine's client.
+package tui
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"cluster/tortuga/engine/api"
+)
+
+// Run shows the workbench until the admin quits or ctx ends. A banner, if
+// given, stays on the screen.
+func Run(ctx context.Context, client *api.Client, banner string) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	program := tea.NewProgram(newWorkbench(ctx, client, banner, time.Now), tea.WithAltScreen(), tea.WithContext(ctx))
+	go follow(ctx, client, program.Send)
+	_, err := program.Run()
+	if ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted) {
+		return nil
+	}
+	return err
+}
+
+// engineLost says that the panes no longer follow the engine.
+type engineLost struct{}
+
+// follow sends the engine's batches, and starts over with a snapshot whenever
+// the engine comes back.
+func follow(ctx context.Context, client *api.Client, send func(tea.Msg)) {
+	for history := true; ctx.Err() == nil; history = false {
+		_ = api.WatchEvents.Stream(ctx, client, api.Watch{Snapshot: true, History: history}, func(batch api.Batch) error {
+			send(batch)
+			return nil
+		})
+		send(engineLost{})
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+}
