@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+)
+
+func addNodes() *cobra.Command {
+	var input api.NewNodes
+	var macs, addresses []string
+	var name, file string
+	var quiet, wait bool
+	command := &cobra.Command{
+		Use:   "add-nodes",
+		Short: "Add machines by MAC address, or let in the next that boot",
+		Long: "Add machines. If the software profile's OS installs to disk, each is WIPED when it next boots\n" +
+			"from the network. With --count alone, the next N unknown machines that boot within an hour are\n" +
+			"added; one whose disks hold data waits for 'reboot-node --reinstall'.",
+		Example: "  tortuga add-nodes --software-profile compute --mac-addr 52:54:00:12:34:56 --wait\n" +
+			"  tortuga add-nodes --software-profile compute --mac-file rack1.csv\n" +
+			"  tortuga add-nodes --software-profile compute --count 16",
+		RunE: run(func(in *invocation) (err error) {
+			if file != "" {
+				if input.Nodes, err = readMACFile(file); err != nil {
+					return err
+				}
+				if input.Count != 0 {
+					input.Count = 0
+					note("Ignoring --count, because --mac-file says how many nodes there are.")
+				}
+			} else if len(macs)+len(addresses)+len(name) > 0 {
+				input.Nodes = []api.NewNode{{Name: name, NICs: nicsOf(macs, addresses)}}
+			}
+			request, err := call(in, api.AddNodes, input)
+			if err != nil {
+				return err
+			}
+			announce(in, request, quiet)
+			if err := in.out.Flush(); err != nil || !wait {
+				return err
+			}
+			return waitForNodes(in, request)
+		}),
+	}
+	pairFlags(command, &input.SoftwareProfile, &input.HardwareProfile)
+	flags := command.Flags()
+	flags.IntVarP(&input.Count, "count", "n", 0, "discover `N` machines")
+	alias(flags, "node-count", "count")
+	flags.StringSliceVar(&macs, "mac-addr", nil, "one machine's `MAC`[/DEVICE]; with commas, its several NICs")
+	flags.StringSliceVar(&addresses, "ip-address", nil, "its `ADDRESS` (default the first free one)")
+	flags.StringVar(&name, "host-name", "", "its `NAME` (default from the name format)")
+	flags.StringVar(&file, "mac-file", "", "a `FILE`, or -, with a MAC and optionally an address and name on each line")
+	optional(flags, &input.Rack, "rack", parseNumber, "the rack `NUMBER`, for #R in the name format")
+	tagsFlag(flags, &input.Tags)
+	flags.BoolVar(&input.Force, "force", false, "add to a soft locked profile")
+	flags.BoolVar(&quiet, "quiet", false, "print only the request's ID")
+	flags.BoolVar(&wait, "wait", false, "return when all are Installed, or one has failed")
+	for _, other := range []string{"mac-addr", "ip-address", "host-name"} {
+		command.MarkFlagsMutuallyExclusive("mac-file", other)
+	}
+	return command
+}
+
+func announce(in *invocation, request api.Request, quiet bool) {
+	if quiet {
+		in.line("%s", request.ID)
+	} else {
+		in.line("Add host session [%s] created successfully.", request.ID)
+		in.line(" Use 'get-node-requests -r %s' to query request status", request.ID)
+	}
+	for _, warning := range request.Warnings {
+		note("Warning: %s", warning)
+	}
+}
+
+func nicsOf(macs, addresses []string) []api.NewNodeNIC {
+	nics := make([]api.NewNodeNIC, max(len(macs), len(addresses)))
+	for i, mac := range macs {
+		nics[i].MAC, nics[i].Device, _ = strings.Cut(mac, "/")
+	}
+	for i, address := range addresses {
+		nics[i].IP = address
+	}
+	return nics
+}
+
+func readMACFile(path string) ([]api.NewNode, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	machines, err := model.ParseMACList(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(machines.Ignored) > 0 {
+		note("Ignoring the columns %q; Tortuga reads those headed mac, ip and name.", machines.Ignored)
+	}
+	return api.NodesFromList(machines), nil
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"cluster/tortuga/cmd/internal/demo"
+)
+
+func demoCommand() *cobra.Command {
+	var nodes int
+	var headless bool
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch a simulated rack boot",
+		Long: "Run the real engine in a temporary folder on loopback, with simulated machines that speak\n" +
+			"real DHCP, TFTP and HTTP and run the agent's code. It needs no root and changes nothing.",
+		RunE: run(func(in *invocation) error {
+			if nodes < 1 || nodes > demo.MaxNodes {
+				return usageError(fmt.Sprintf("The demo simulates 1 to %d nodes", demo.MaxNodes))
+			}
+			if !headless && !interactive() {
+				return usageError("The demo's workbench needs a terminal; use --headless")
+			}
+			ctx, release := signal.NotifyContext(in.ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+			defer release()
+			if headless {
+				return demo.Headless(ctx, nodes, os.Stdout)
+			}
+			return demo.Interactive(ctx, nodes)
+		}),
+	}
+	command.Flags().IntVar(&nodes, "nodes", 48, "how many machines to simulate")
+	command.Flags().BoolVar(&headless, "headless", false, "print progress, and exit when all are Installed; no machine fails")
+	return command
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cluster/tortuga/engine"
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/netboot"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+func serve() *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Run the engine in the foreground",
+		Long:  "Run the engine in the foreground, as a service manager would. Other commands start it by themselves.",
+		RunE: run(func(in *invocation) error {
+			program, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			home, _ := os.UserHomeDir()
+			options := engine.Options{Root: in.root, Version: version, Program: program, Home: home, ResolvConf: "/etc/resolv.conf",
+				LoaderDirs: netboot.SystemLoaderDirs, Commands: slices.AppendSeq([]string{"tortuga"}, maps.Keys(bareNames(in.command.Root())))}
+			if dirs := os.Getenv("TORTUGA_LOADER_PATH"); dirs != "" {
+				options.LoaderDirs = filepath.SplitList(dirs)
+			}
+			signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
+			ctx, release := signal.NotifyContext(in.ctx, os.Interrupt, syscall.SIGTERM)
+			defer release()
+			running, err := engine.Start(ctx, options)
+			if errors.Is(err, store.ErrLocked) {
+				return fmt.Errorf("%w in %s; 'tortuga status' shows it and 'tortuga stop' ends it", err, in.root)
+			} else if err != nil {
+				return err
+			}
+			slog.Info("engine started", "root", in.root, "pid", os.Getpid(), "version", version)
+			defer slog.Info("engine stopped")
+			return running.Wait()
+		}),
+	}
+}
+
+func stop() *cobra.Command {
+	return &cobra.Command{
+		Use:   "stop",
+		Short: "Stop the engine",
+		Long:  "Stop the engine and its boot services. Running nodes carry on. The next command, other than status, starts it again.",
+		RunE: run(func(in *invocation) error {
+			if running, err := in.attach(); !running {
+				return err
+			}
+			if err := do(in, api.StopEngine, api.None{}); err != nil {
+				return err
+			}
+			// The engine lets go of the store last.
+			file, err := os.Open(in.root.Store())
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			for deadline := time.Now().Add(30 * time.Second); syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil; time.Sleep(2 * time.Millisecond) {
+				if time.Now().After(deadline) {
+					return errors.New("an engine still runs after 30 seconds; see 'tortuga status'")
+				}
+			}
+			return nil
+		}),
+	}
+}
+
+func status() *cobra.Command {
+	return readable(&cobra.Command{
+		Use:   "status",
+		Short: "Show the engine, its services and the count of nodes",
+		Long:  "Show the engine, its services, the count of nodes and unknown machines that tried to boot.\nIt never starts the engine, and fails if none is running.",
+		RunE: run(func(in *invocation) error {
+			if running, err := in.attach(); err != nil {
+				return err
+			} else if !running {
+				return model.Errorf(model.General, "No engine is running in %s; any other command starts it", in.root)
+			}
+			status, err := call(in, api.GetStatus, api.None{})
+			if err != nil {
+				return err
+			}
+			if in.wantsJSON() {
+				return in.printJSON(status)
+			}
+			printStatus(in, status)
+			return nil
+		}),
+	})
+}
+
+func printStatus(in *invocation, status api.Status) {
+	in.line("Engine: pid %d, version %s, up %s", status.PID, status.Version, time.Since(status.Started).Round(time.Second))
+	in.line("Root: %s", status.Root)
+	if !status.SetUp {
+		in.line("%v", in.root.NotSetUp())
+		return
+	}
+	var counts []string
+	for _, state := range slices.Sorted(maps.Keys(status.Nodes)) {
+		counts = append(counts, fmt.Sprintf("%d %s", status.Nodes[state], state))
+	}
+	if len(counts) == 0 {
+		counts = []string{"none"}
+	}
+	in.line("Nodes: %s", strings.Join(counts, ", "))
+	for _, service := range status.Services {
+		if service.Problem == "" {
+			in.line("Service: %-6s %s on %s", service.Name, service.Address, service.Device)
+		}
+	}
+	for _, machine := range status.Strangers {
+		in.line("Unknown machine: %s (%s) tried to boot at %s", machine.MAC, machine.Firmware, machine.Seen.Local().Format(time.DateTime))
+	}
+	for _, warning := range status.Warnings {
+		in.line("Warning: %s", warning)
+	}
+}

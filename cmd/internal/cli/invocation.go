@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/layout"
+	"cluster/tortuga/store/model"
+)
+
+// invocation is one run of a command.
+type invocation struct {
+	ctx     context.Context
+	command *cobra.Command
+	args    []string
+	root    layout.Root
+	out     *bufio.Writer
+	client  *api.Client
+}
+
+func newInvocation(command *cobra.Command, args []string) (*invocation, error) {
+	root, err := layout.FromEnvironment()
+	return &invocation{ctx: command.Context(), command: command, args: args, root: root, out: bufio.NewWriter(os.Stdout)}, err
+}
+
+// call runs an operation, starting the engine if need be.
+func call[In, Out any](in *invocation, route api.Route[In, Out], input In) (out Out, err error) {
+	if err := in.connect(); err != nil {
+		return out, err
+	}
+	return route.Call(in.ctx, in.client, input)
+}
+
+// do is call for an operation that prints nothing.
+func do[In, Out any](in *invocation, route api.Route[In, Out], input In) error {
+	_, err := call(in, route, input)
+	return err
+}
+
+// list prints what a route returns, as JSON or with a line function.
+func list[In, Item any](in *invocation, route api.Route[In, []Item], input In, print func(Item)) error {
+	items, err := call(in, route, input)
+	if err != nil {
+		return err
+	}
+	if in.wantsJSON() {
+		return in.printJSON(items)
+	}
+	for _, item := range items {
+		print(item)
+	}
+	return nil
+}
+
+// line prints one line, with nothing in it that a terminal would act on.
+func (in *invocation) line(format string, args ...any) {
+	_, _ = in.out.WriteString(model.Printable(fmt.Sprintf(format, args...)) + "\n") // Flush reports a failure
+}
+
+// note prints to standard error what a script should not have to parse.
+func note(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, model.Printable(fmt.Sprintf(format, args...)))
+}
+
+// readable gives a command the --json flag.
+func readable(command *cobra.Command) *cobra.Command {
+	command.Flags().Bool("json", false, "print JSON")
+	return command
+}
+
+func (in *invocation) wantsJSON() bool {
+	wanted, _ := in.command.Flags().GetBool("json")
+	return wanted
+}
+
+func (in *invocation) printJSON(value any) error {
+	encoder := json.NewEncoder(in.out)
+	encoder.SetIndent("", "    ")
+	return encoder.Encode(value)
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func interactive() bool { return isTerminal(os.Stdin) && isTerminal(os.Stdout) }

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+)
+
+func getNodeStatus() *cobra.Command {
+	var filter api.NodeFilter
+	var installed, notInstalled, byHardware, short, namesOnly bool
+	command := readable(&cobra.Command{
+		Use:     "get-node-status",
+		Short:   "Show nodes and their states",
+		Example: "  tortuga get-node-status --not-installed --short\n  tortuga get-node-status --node 'n[001-004]' --timeline",
+		RunE: run(func(in *invocation) error {
+			if in.command.Flags().Changed("node") && filter.Spec == "" {
+				return usageError("--node is empty; leave it out to see all nodes")
+			}
+			if installed {
+				filter.State = string(model.Installed)
+			} else if notInstalled {
+				filter.NotState = string(model.Installed)
+			}
+			if namesOnly || in.wantsJSON() {
+				return list(in, api.ListNodes, filter, func(node api.Node) { in.line("%s", node.Name) })
+			}
+			nodes, err := call(in, api.ListNodes, filter)
+			group := func(node *api.Node) string { return node.SoftwareProfile }
+			if byHardware {
+				group = func(node *api.Node) string { return node.HardwareProfile }
+			}
+			printGroups(in, nodes, group, short)
+			return err
+		}),
+	})
+	pairFlags(command, &filter.SoftwareProfile, &filter.HardwareProfile)
+	flags := command.Flags()
+	flags.StringVarP(&filter.Spec, "node", "n", "", "only these nodes: a `NODESPEC` of names, wildcards and ranges")
+	flags.StringVar(&filter.State, "state", "", "only nodes in this `STATE`")
+	flags.BoolVar(&installed, "installed", false, "only nodes that are Installed")
+	flags.BoolVar(&notInstalled, "not-installed", false, "only nodes that are not")
+	tagFilterFlag(flags, &filter.Tags)
+	flags.BoolVar(&byHardware, "by-hwprofile", false, "group by hardware profile")
+	flags.BoolVarP(&short, "short", "s", false, "one line for each node")
+	flags.BoolVarP(&namesOnly, "list", "l", false, "names only")
+	flags.BoolVar(&filter.Timeline, "timeline", false, "add the stages of each node's latest boots")
+	ignored(flags, "all")
+	command.MarkFlagsMutuallyExclusive("state", "installed", "not-installed")
+	return command
+}
+
+func printGroups(in *invocation, nodes []api.Node, group func(*api.Node) string, short bool) {
+	groups := map[string][]*api.Node{}
+	var names []string
+	for i := range nodes {
+		name := group(&nodes[i])
+		if groups[name] == nil {
+			names = append(names, name)
+		}
+		groups[name] = append(groups[name], &nodes[i])
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		in.line("%s %s", name, strings.Repeat("-", 80-len(name)))
+		in.line("")
+		for _, node := range groups[name] {
+			if short {
+				in.line("%s (%s)", node.Name, node.State)
+			} else {
+				printNode(in, node)
+			}
+		}
+		if short {
+			in.line("")
+		}
+	}
+}
+
+func printNode(in *invocation, node *api.Node) {
+	if address := node.FirstNIC().IP; address.IsValid() {
+		in.line("%s (%s)", node.Name, address)
+	} else {
+		in.line("%s", node.Name)
+	}
+	in.line("    Hardware Profile: %s", node.HardwareProfile)
+	in.line("    Boot: %s", node.BootFrom)
+	in.line("    Status: %s, Locked: %s", node.State, node.Locked)
+	if node.Message != "" {
+		in.line("    Message: %s", node.Message)
+	}
+	for _, step := range node.Timeline {
+		in.line("    %s %s", step.Time.Local().Format(time.DateTime), strings.TrimSpace(string(step.Stage)+" "+step.Detail))
+	}
+	in.line("")
+}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+)
+
+func getNodeRequests() *cobra.Command {
+	var id string
+	command := readable(&cobra.Command{
+		Use:   "get-node-requests",
+		Short: "Show add-nodes requests that are pending or have failed",
+		RunE: run(func(in *invocation) error {
+			if id == "" {
+				return list(in, api.ListRequests, api.RequestFilter{Kind: model.AddRequest}, func(request api.Request) { printRequest(in, request) })
+			}
+			request, err := call(in, api.GetRequest, api.RequestQuery{Target: api.Target{Name: id}})
+			switch {
+			case err != nil:
+				return err
+			case in.wantsJSON():
+				return in.printJSON(request)
+			case request.State == model.Pending || request.Kind != model.AddRequest:
+				printRequest(in, request)
+			case request.Error != nil:
+				in.line("Error attempting to add %d node(s) to hardware profile [%s]", request.Count, request.HardwareProfile)
+				in.line("Reported: %s", request.Error)
+			default:
+				in.line("The following nodes were added successfully by this request:")
+				return list(in, api.ListNodes, api.NodeFilter{Request: id}, func(node api.Node) { in.line("%s", node.Name) })
+			}
+			return nil
+		}),
+	})
+	command.Flags().StringVarP(&id, "request-id", "r", "", "show this request, by the `ID` that add-nodes printed")
+	return command
+}
+
+func printRequest(in *invocation, request api.Request) {
+	in.line("%s %s %s %s", request.ID, request.Created.Local().Format(time.DateTime), request.State, request.Kind)
+	if request.Error != nil {
+		in.line("    %s", request.Error)
+	} else {
+		in.line("")
+	}
+}

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+)
+
+// waitForNodes outlasts a restart of the engine, as the nodes do.
+func waitForNodes(in *invocation, request api.Request) error {
+	bar := newBar()
+	defer bar.clear()
+	told := map[model.ID]string{}
+	for {
+		err := api.AwaitInstalled(in.ctx, in.client, request, func(node api.Node, installed int) {
+			if node.Message != told[node.ID] && node.State == model.Discovered {
+				if told[node.ID] = node.Message; node.Message != "" {
+					bar.clear()
+					note("%s %s", node.Name, node.Message)
+				}
+			}
+			bar.show(float64(installed)/float64(request.Count), fmt.Sprintf("%d of %d Installed", installed, request.Count))
+		})
+		if _, final := errors.AsType[*model.Error](err); err == nil || final {
+			return err
+		}
+		bar.show(0, "waiting for the engine to come back")
+		time.Sleep(500 * time.Millisecond)
+	}
+}

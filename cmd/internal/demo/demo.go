@@ -1,0 +1,131 @@
+// Package demo runs the real engine against a simulated rack.
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/insomniacslk/dhcp/iana"
+
+	"cluster/tortuga/cmd/internal/demo/rack"
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+	"cluster/tortuga/tui"
+)
+
+// MaxNodes bounds the demo, where each machine costs two sockets and a folder.
+const MaxNodes = 10_000
+
+// bootingAtOnce bounds the memory of machines that all live in this process.
+const bootingAtOnce = 64
+
+// Headless boots the rack as fast as it can, and fails if any machine does.
+func Headless(ctx context.Context, nodes int, out io.Writer) error {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	fmt.Fprintf(out, "Booting %s on loopback. The engine, the protocols and the agent are real.\n", model.Plural(nodes, "simulated machine"))
+	return withCluster(ctx, nodes, func(ctx context.Context, c *cluster) error {
+		ctx, fail := context.WithCancelCause(ctx)
+		var machines sync.WaitGroup
+		defer machines.Wait()
+		defer fail(nil)
+		started, slots := time.Now(), make(chan struct{}, bootingAtOnce)
+		for number := 1; number <= nodes; number++ {
+			machines.Go(func() { fail(fmt.Errorf("simulated machine %d: %w", number, live(ctx, c.machine(number), slots))) })
+		}
+		tenths := 0
+		err := api.AwaitInstalled(ctx, c.client, c.request, func(_ api.Node, installed int) {
+			if 10*installed/nodes > tenths {
+				tenths = 10 * installed / nodes
+				fmt.Fprintf(out, "%6.1fs  %d of %d Installed\n", time.Since(started).Seconds(), installed, nodes)
+			}
+		})
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	})
+}
+
+// Interactive opens the workbench on a rack that boots at a pace to watch, and
+// in which a few machines fail.
+func Interactive(ctx context.Context, nodes int) error {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	return withCluster(ctx, nodes, func(ctx context.Context, c *cluster) error {
+		ctx, stop := context.WithCancel(ctx)
+		var machines sync.WaitGroup
+		defer machines.Wait()
+		defer stop()
+		slots := make(chan struct{}, bootingAtOnce)
+		// One more than was added: the last is a machine that nobody expects.
+		for number := 1; number <= nodes+1; number++ {
+			machine := c.machine(number)
+			machine.Pause = func() { rest(ctx, rand.N(time.Duration(min(1, 100/float64(nodes))*float64(2500*time.Millisecond)))) }
+			machines.Go(func() {
+				machine.Pause()
+				misbehave(ctx, machine, number, number > nodes, slots)
+			})
+		}
+		return tui.Run(ctx, c.client, "Demo: these machines are simulated. TORTUGA_ROOT="+string(c.root))
+	})
+}
+
+// misbehave ignores errors: the workbench is where they should show.
+func misbehave(ctx context.Context, machine *rack.Machine, number int, unknown bool, slots chan struct{}) {
+	// A machine that may never be answered must not hold up the others.
+	alone := make(chan struct{}, 1)
+	switch {
+	case unknown:
+		slots = alone
+	case number == 5:
+		machine.BadMemory = true
+	case number == 11:
+		machine.Firmware, slots = iana.EFI_ARM64, alone
+	case number == 17: // its kernel hangs
+		if script, err := machine.NetBoot(ctx); err == nil {
+			_, _ = machine.LoadKernel(ctx, script)
+		}
+		return
+	}
+	_ = live(ctx, machine, slots)
+}
+
+func (c *cluster) machine(number int) *rack.Machine {
+	firmware := iana.EFI_X86_64
+	if number%3 == 0 {
+		firmware = iana.INTEL_X86PC
+	}
+	return &rack.Machine{Rack: c.rack, MAC: macOf(number), Firmware: firmware, Dir: filepath.Join(c.dir, "machines", strconv.Itoa(number))}
+}
+
+// live boots a machine, and again whenever it is told to, until something fails.
+func live(ctx context.Context, machine *rack.Machine, slots chan struct{}) error {
+	for {
+		select {
+		case slots <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		err := machine.BootDiskless(ctx)
+		<-slots
+		if err == nil {
+			err = machine.RunAgent(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func rest(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+}
