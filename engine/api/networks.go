@@ -15,7 +15,9 @@ type Interface struct {
 	// Managed means that it is a provisioning interface.
 	Managed bool   `json:"managed"`
 	Name    string `json:"name"`
-	Up      bool   `json:"up"`
+	// PortOf names the bond or bridge that holds the address in its place.
+	PortOf string `json:"portOf,omitempty"`
+	Up     bool   `json:"up"`
 }
 
 // Probe lists the other DHCP servers that answered on an interface.

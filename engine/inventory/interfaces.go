@@ -30,6 +30,10 @@ func Interfaces(state *store.State, _ api.None) ([]api.Interface, error) {
 		if err != nil {
 			return nil, err
 		}
+		master := slices.IndexFunc(links, func(other netlink.Link) bool { return other.Attrs().Index == link.Attrs().MasterIndex })
+		if master >= 0 && len(found[0].Addresses) == 0 {
+			found[0].PortOf = links[master].Attrs().Name
+		}
 		list = append(list, found...)
 	}
 	if state.Settings() != nil {
@@ -112,6 +116,8 @@ func provisioningAddress(state *store.State, in api.NewNIC) (netip.Prefix, error
 	switch found := interfaces[i]; {
 	case found.Managed:
 		return netip.Prefix{}, model.Errorf(model.NICExists, "[%s] is already a provisioning interface; change its network with update-network", in.Device)
+	case found.PortOf != "":
+		return netip.Prefix{}, model.Errorf(model.InvalidArgument, "[%s] is a port of [%s], which receives its packets; add [%[2]s] instead", in.Device, found.PortOf)
 	case found.DefaultRoute && !in.Force:
 		return netip.Prefix{}, model.Errorf(model.General, "[%s] carries the default route, so it is probably the site's network and not the cluster's; choose another interface, or use --force", in.Device)
 	case in.Address != "":

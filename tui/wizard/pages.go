@@ -114,7 +114,7 @@ func (w *Wizard) checkCount(value string) error {
 // offerInterfaces lists the likeliest first: with an address, and not the way out.
 func (w *Wizard) offerInterfaces(found []api.Interface) {
 	w.provisioning = slices.ContainsFunc(found, func(i api.Interface) bool { return i.Managed })
-	w.interfaces = slices.DeleteFunc(found, func(i api.Interface) bool { return i.Loopback })
+	w.interfaces = slices.DeleteFunc(found, func(i api.Interface) bool { return i.Loopback || i.PortOf != "" })
 	rank := func(i api.Interface) (rank int) {
 		if i.DefaultRoute {
 			rank += 2

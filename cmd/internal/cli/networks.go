@@ -52,7 +52,7 @@ func listUnmanaged(in *invocation) error {
 	}
 	var names []string
 	for _, found := range interfaces {
-		if !found.Managed && !found.Loopback {
+		if !found.Managed && !found.Loopback && found.PortOf == "" {
 			names = append(names, found.Name)
 		}
 	}

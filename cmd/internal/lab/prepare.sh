@@ -1,0 +1,37 @@
+#!/bin/sh
+# Installs what the lab tests run against, and builds their root image. It
+# needs root on Debian 12. The tests themselves run with no route out.
+set -eu
+
+packages="bind9-dnsutils ca-certificates debian-installer-12-netboot-amd64 dnsmasq-base dnsperf
+  iproute2 ipxe ipxe-qemu isc-dhcp-client isc-dhcp-relay isc-dhcp-server mmdebstrap openssh-client
+  ovmf qemu-system-x86 seabios tftp-hpa tmux util-linux xorriso"
+image=${XDG_CACHE_HOME:-$HOME/.cache}/tortuga-lab/debian-12
+
+missing=
+for package in $packages; do
+  dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+done
+if [ -n "$missing" ]; then
+  # The DHCP packages must not start their daemons on this machine's network.
+  if [ ! -e /usr/sbin/policy-rc.d ]; then
+    printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d
+    chmod +x /usr/sbin/policy-rc.d
+    trap 'rm /usr/sbin/policy-rc.d' EXIT
+  fi
+  apt-get update -qq || echo "Some package lists are out of date; going on." >&2
+  # shellcheck disable=SC2086
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+  for daemon in isc-dhcp-server isc-dhcp-relay; do
+    case "$missing " in *" $daemon "*) update-rc.d "$daemon" disable ;; esac
+  done
+fi
+
+if [ ! -d "$image" ]; then
+  mkdir -p "$(dirname "$image")"
+  rm -rf --one-file-system "$image.partial"
+  mmdebstrap --quiet --variant=minbase --include=systemd-sysv,udev,kmod,iproute2,openssh-server,linux-image-cloud-amd64 \
+    --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt='path-exclude=/usr/share/man/*' \
+    --customize-hook='rm "$1"/boot/initrd.img-*' bookworm "$image.partial"
+  mv "$image.partial" "$image"
+fi

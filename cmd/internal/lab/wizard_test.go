@@ -1,0 +1,79 @@
+//go:build lab
+
+package lab
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"cluster/tortuga/cmd/internal/harness"
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+)
+
+// terminal is tortuga in tmux, at 80 by 24.
+type terminal struct {
+	t      *testing.T
+	socket string
+}
+
+func openTerminal(t *testing.T, in *harness.Installer) terminal {
+	term := terminal{t, filepath.Join(t.TempDir(), "tmux")}
+	sh(t, "TORTUGA_ROOT=%s HOME=%s tmux -S %s -f /dev/null new-session -d -x 80 -y 24 %s/tortuga", in.Root, t.TempDir(), term.socket, harness.Programs)
+	t.Cleanup(term.hangUp)
+	return term
+}
+
+func (term terminal) hangUp() { _ = exec.Command("tmux", "-S", term.socket, "kill-server").Run() }
+
+// at waits for all of the texts, and then presses keys.
+func (term terminal) at(texts []string, keys string) {
+	term.t.Helper()
+	var screen string
+	defer func() { term.t.Logf("\n%s", screen) }()
+	for _, text := range texts {
+		harness.Eventually(term.t, text, func() bool {
+			screen = sh(term.t, "tmux -S %s capture-pane -p", term.socket)
+			return strings.Contains(strings.Join(strings.Fields(screen), " "), text)
+		})
+	}
+	sh(term.t, "tmux -S %s send-keys %s", term.socket, keys)
+}
+
+func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
+	const mac = "52:54:00:00:00:04"
+	bridge(t)
+	advertiseIPv6(t)
+	sh(t, "ip link add site type bridge; ip addr add 10.99.0.1/24 dev site; ip link set site up; ip route add default dev site")
+	t.Cleanup(func() { sh(t, "ip link del site") })
+	site := host(t, "site", "02:00:00:00:00:03", "site")
+	sh(t, "%s ip addr add 10.99.0.9/24 dev eth0", site)
+	daemon(t, "%s dnsmasq --keep-in-foreground --conf-file=/dev/null --pid-file= --leasefile-ro --port=0 --dhcp-range=10.99.0.50,10.99.0.60", site)
+	in := harness.NewInstaller(t)
+	term := openTerminal(t, in)
+
+	term.at([]string{"Admin and depot", "enter next"}, "Enter secret Enter typo Enter Enter")
+	term.at([]string{"passwords differ"}, "C-u secret Enter Enter")
+	term.at([]string{"(*) br0 10.77.0.1/16", "site 10.99.0.1/24 ! default route"}, "Down Enter Enter")
+	term.at([]string{"carries the default route", "Another DHCP server, 10.99.0.9"}, "Up Up Enter Enter")
+	term.at([]string{"DNS zone"}, "C-u hpc.test Enter")
+	term.at([]string{"Operating system"}, "/nowhere Enter")
+	term.at([]string{"Cannot read the media"}, "C-u "+debianImage(t)+" Enter")
+	term.at([]string{"First profiles", "[25"}, "Enter Enter Enter C-u 8 Enter")
+	term.at([]string{"First nodes"}, mac+" Enter Enter")
+	term.at([]string{"Review", "br0, 10.77.0.1/16", "node limit 8", "1 machine by MAC"}, "")
+	if harness.Decode[api.Status](in, "status").SetUp {
+		t.Fatal("the wizard changed the root before the review")
+	}
+	term.at(nil, "Enter")
+	term.at([]string{"compressing"}, "")
+	term.at([]string{"compute-01 . Discovered 10.77.0.2", "engine: live"}, "")
+
+	powerOn(t, bios, mac)
+	term.at([]string{"1 booting", "initrd"}, "")
+	term.hangUp()
+	in.AwaitState("compute-01.hpc.test", model.Installed)
+	openTerminal(t, in).at([]string{"1 up", "compute-01 o Installed", "ready", "compute-01 is Installed"}, "q")
+}
