@@ -3,11 +3,8 @@
 package netboot
 
 import (
-	"errors"
 	"net"
 	"net/netip"
-
-	"golang.org/x/net/ipv4"
 )
 
 const (
@@ -23,37 +20,25 @@ type responder func(request, buffer []byte, from netip.AddrPort) (reply []byte, 
 // serveUDP answers datagrams until conn closes. Under load it moves a batch
 // with each system call, which halves the cost of a goroutine per packet.
 func serveUDP(conn *net.UDPConn, respond responder) {
-	batched := ipv4.NewPacketConn(conn)
-	in, out := make([]ipv4.Message, batchSize), make([]ipv4.Message, batchSize)
-	buffers := make([][maxDatagram]byte, batchSize)
-	for i := range in {
-		in[i].Buffers = [][]byte{make([]byte, maxDatagram)}
-		out[i].Buffers = make([][]byte, 1)
-		out[i].Addr = &net.UDPAddr{IP: make(net.IP, net.IPv4len)}
+	socket, err := conn.SyscallConn()
+	if err != nil {
+		return
 	}
+	in, out := newBatch(), newBatch()
 	for {
-		received, err := batched.ReadBatch(in, 0)
-		if errors.Is(err, net.ErrClosed) {
+		received, err := in.receive(socket)
+		if err != nil {
 			return
-		} else if err != nil {
-			continue
 		}
 		replies := 0
-		for _, message := range in[:received] {
-			reply, to := respond(message.Buffers[0][:message.N], buffers[replies][:], addrPort(message.Addr))
-			if reply == nil {
-				continue
+		for i := range received {
+			request, from := in.get(i)
+			if reply, to := respond(request, out.data[replies][:], from); reply != nil {
+				out.set(replies, reply, to)
+				replies++
 			}
-			target := out[replies].Addr.(*net.UDPAddr)
-			*(*[4]byte)(target.IP), target.Port = to.Addr().As4(), int(to.Port())
-			out[replies].Buffers[0] = reply
-			replies++
 		}
-		for unsent := out[:replies]; len(unsent) > 0; {
-			// One unreachable client must not cost the others their replies.
-			sent, _ := batched.WriteBatch(unsent, 0)
-			unsent = unsent[max(sent, 1):]
-		}
+		out.send(socket, replies)
 	}
 }
 
