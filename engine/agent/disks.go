@@ -115,23 +115,30 @@ func Guard(ctx context.Context, join string, disks Disks) error {
 	}
 	s := connect(given.Engine, given.CAHash)
 	defer s.close()
-	// A template may name any disk, so every one counts, not only the built-in ones.
-	report := api.DiskReport{Token: given.Token}
-	for _, name := range slices.Sorted(maps.Keys(disks.writable())) {
-		if disks.holdsData(name) {
-			report.WithData = append(report.WithData, name)
-		}
-	}
-	for first := true; ; first = false {
-		answer, err := call(ctx, s, api.AskToWipe, report)
+	for told := ""; ; {
+		answer, err := call(ctx, s, api.AskToWipe, disks.report(given.Token))
 		if err != nil || answer.Granted {
 			return err
 		}
-		if first {
-			slog.Warn("this node " + answer.Reason)
+		if answer.Reason != told {
+			told = answer.Reason
+			slog.Warn("this node " + told)
 		}
 		if err := sleep(ctx, 2*time.Second); err != nil {
 			return err
 		}
 	}
+}
+
+// report covers every disk, not only the built-in ones, since a template may name any.
+func (d Disks) report(token string) api.DiskReport {
+	report := api.DiskReport{Token: token}
+	for _, name := range slices.Sorted(maps.Keys(d.writable())) {
+		if d.holdsData(name) {
+			report.WithData = append(report.WithData, name)
+		} else {
+			report.Blank = append(report.Blank, name)
+		}
+	}
+	return report
 }

@@ -62,8 +62,8 @@ type Link struct {
 
 // DiskReport comes from an OS installer that is about to partition.
 type DiskReport struct {
-	Token string `json:"token"`
-	// WithData names the disks that are not blank.
+	Blank    []string `json:"blank"`
+	Token    string   `json:"token"`
 	WithData []string `json:"withData"`
 }
 

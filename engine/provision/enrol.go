@@ -24,11 +24,7 @@ func (p *Provisioner) AskToWipe(in api.DiskReport) (answer api.WipeAnswer, err e
 		if err != nil || !b.kit.InstallsToDisk() {
 			return errBadToken
 		}
-		id, answer.Granted = b.node.ID, !b.node.Wipe.BlankOnly || len(in.WithData) == 0
-		if !answer.Granted {
-			answer.Reason = fmt.Sprintf("was discovered with data on %s; to wipe it run 'reboot-node --reinstall --node %s', or delete the node to spare it",
-				nodeText(strings.Join(in.WithData, ", ")), model.ShortName(b.node.Name))
-		}
+		id, answer = b.node.ID, judgeDisks(b.node, in)
 		if b.node.Message == answer.Reason && b.node.Wipe.BlankOnly == !answer.Granted {
 			return nil
 		}
@@ -41,6 +37,18 @@ func (p *Provisioner) AskToWipe(in api.DiskReport) (answer api.WipeAnswer, err e
 		p.Saw(id, model.StageDisks, "")
 	}
 	return answer, err
+}
+
+func judgeDisks(node *model.Node, disks api.DiskReport) api.WipeAnswer {
+	switch {
+	case node.Wipe.BlankOnly && len(disks.WithData) > 0:
+		return api.WipeAnswer{Reason: fmt.Sprintf("was discovered with data on %s; to wipe it run 'reboot-node --reinstall --node %s', or delete the node to spare it",
+			nodeText(strings.Join(disks.WithData, ", ")), model.ShortName(node.Name))}
+	case node.Wipe.BlankOnly && len(disks.Blank) == 0:
+		// A slow controller's disks must not pass for blank by being late.
+		return api.WipeAnswer{Reason: "shows its installer no disk yet; if this lasts, check its disk controller"}
+	}
+	return api.WipeAnswer{Granted: true}
 }
 
 // Enrol binds a boot's token to the first key that presents it. That closes the

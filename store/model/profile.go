@@ -9,10 +9,12 @@ import (
 // InstallerProfile names the two profiles reserved for the installer.
 const InstallerProfile = "Installer"
 
-// Defaults of new profiles.
+// DefaultNameFormat is that of a new hardware profile.
+const DefaultNameFormat NameFormat = "compute-#NN"
+
 const (
-	DefaultNameFormat NameFormat = "compute-#NN"
-	DefaultMaxNodes              = 25
+	// DefaultMaxNodes is the limit of a new software profile.
+	DefaultMaxNodes = 25
 	// NoLimit as a minimum or maximum number of nodes means that there is none.
 	NoLimit = -1
 )

@@ -31,11 +31,11 @@ func (s *sheet) paragraph(text string, indent int, style lipgloss.Style) {
 // View draws the wizard in height lines.
 func (w *Wizard) View(width, height int) []string {
 	s := &sheet{width: min(width, 100) - 1}
-	title, hints := "Review", ""
+	var title, hints string
 	if w.at < len(w.pages) {
 		title, hints = w.pages[w.at].title, w.drawPage(s, w.pages[w.at])
 	} else {
-		hints = w.drawReview(s)
+		title, hints = "Review", w.drawReview(s)
 	}
 	if w.busy != "" {
 		hints = w.busy + "..."

@@ -23,8 +23,8 @@ func TestMain(m *testing.M) {
 		fmt.Println(err)
 		os.Exit(1)
 	}
-	defer os.RemoveAll(harness.Programs)
 	m.Run()
+	_ = os.RemoveAll(harness.Programs)
 }
 
 var (

@@ -29,7 +29,7 @@ func demoCommand() *cobra.Command {
 			ctx, release := signal.NotifyContext(in.ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 			defer release()
 			if headless {
-				return demo.Headless(ctx, nodes, os.Stdout)
+				return demo.Headless(ctx, nodes)
 			}
 			return demo.Interactive(ctx, nodes)
 		}),

@@ -98,7 +98,12 @@ func TestADiscoveredMachineWithDataWaitsForAnAdmin(t *testing.T) {
 	c := newCluster(t, redHatMedia(t))
 	c.Run(addNodes + "--count 3")
 	_, blank := c.kickstart(c.machine(1))
-	must(t, agent.Guard(c.ctx(), blank, disks(t, strings.Repeat("\x00", 4096))))
+	late, ctx, passed := disks(t, strings.Repeat("\x00", 4096)), c.ctx(), make(chan error)
+	must(t, os.Rename(string(late), string(late)+"-late"))
+	go func() { passed <- agent.Guard(ctx, blank, late) }()
+	harness.Eventually(t, "the wait for a disk", func() bool { return strings.Contains(c.Node("n1").Message, "no disk yet") })
+	must(t, os.Rename(string(late)+"-late", string(late)))
+	must(t, <-passed)
 
 	hold := func(number int, name string) <-chan error {
 		_, join := c.kickstart(c.machine(number))

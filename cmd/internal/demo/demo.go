@@ -4,7 +4,6 @@ package demo
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
@@ -27,9 +26,9 @@ const MaxNodes = 10_000
 const bootingAtOnce = 64
 
 // Headless boots the rack as fast as it can, and fails if any machine does.
-func Headless(ctx context.Context, nodes int, out io.Writer) error {
+func Headless(ctx context.Context, nodes int) error {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	fmt.Fprintf(out, "Booting %s on loopback. The engine, the protocols and the agent are real.\n", model.Plural(nodes, "simulated machine"))
+	fmt.Printf("Booting %s on loopback. The engine, the protocols and the agent are real.\n", model.Plural(nodes, "simulated machine"))
 	return withCluster(ctx, nodes, func(ctx context.Context, c *cluster) error {
 		ctx, fail := context.WithCancelCause(ctx)
 		var machines sync.WaitGroup
@@ -43,7 +42,7 @@ func Headless(ctx context.Context, nodes int, out io.Writer) error {
 		err := api.AwaitInstalled(ctx, c.client, c.request, func(_ api.Node, installed int) {
 			if 10*installed/nodes > tenths {
 				tenths = 10 * installed / nodes
-				fmt.Fprintf(out, "%6.1fs  %d of %d Installed\n", time.Since(started).Seconds(), installed, nodes)
+				fmt.Printf("%6.1fs  %d of %d Installed\n", time.Since(started).Seconds(), installed, nodes)
 			}
 		})
 		if ctx.Err() != nil {

@@ -52,14 +52,14 @@ d-i preseed/early_command string \
   for key in mirror/http/hostname mirror/http/directory mirror/suite partman-auto/expert_recipe partman/confirm netcfg/get_hostname; do tell "$key=$(debconf-get $key)"; done; \
   tell "address=$(ip -4 addr | grep -o '10[.0-9]*/[0-9]*')"; \
   [ "$(debconf-get passwd/root-password-crypted | wc -c)" -gt 100 ] && tell rootpw; \
-  wget -qO- http://{{ mirror_host }}{{ mirror_directory }}/dists/{{ suite }}/Release?; \
+  wget -qO- http://{{ mirror_host }}{{ mirror_directory }}/dists/{{ suite }}/Release && tell mirror works; \
   /lib/partman/init.d/00tortuga && tell guard passed; \
   mkdir -p /target && /usr/lib/finish-install.d/06tortuga && tell "installed $(find /target -type f | sort | tr '\n' ' ')"; \
   reboot -f
 `
 
-func TestDebianInstallerAcceptsItsPreseedAndRunsOurHooks(t *testing.T) {
-	const mac = "52:54:00:00:00:03"
+// debianInstaller adds lines to the stock preseed of the profile "compute".
+func debianInstaller(t *testing.T, lines string) (*harness.Installer, *witness) {
 	mirror := &witness{}
 	listener, err := net.Listen("tcp4", ":8080")
 	harness.Must(t, err)
@@ -69,13 +69,19 @@ func TestDebianInstallerAcceptsItsPreseedAndRunsOurHooks(t *testing.T) {
 	in := quickstart(t, netbootTree, "http://127.0.0.1:8080/debian")
 	advertiseIPv6(t)
 	stock := harness.ReadFile(t, in.Root.Config(), "preseed.tmpl")
-	harness.Must(t, os.WriteFile(filepath.Join(in.Root.Config(), "preseed-compute.tmpl"), []byte(stock+standInForInstall), 0o644))
+	harness.Must(t, os.WriteFile(filepath.Join(in.Root.Config(), "preseed-compute.tmpl"), []byte(stock+lines), 0o644))
+	return in, mirror
+}
+
+func TestDebianInstallerAcceptsItsPreseedAndRunsOurHooks(t *testing.T) {
+	const mac = "52:54:00:00:00:03"
+	in, mirror := debianInstaller(t, standInForInstall)
 	in.Run("add-nodes --software-profile compute --mac-addr " + mac)
 	machine := powerOn(t, bios, mac)
 
 	mirror.await(t, "/tell/installed")
 	harness.Contains(t, mirror.log(), "mirror/http/hostname=10.77.0.1:8008", "mirror/http/directory=/repos/debian/12/x86_64", "mirror/suite=bookworm",
-		"mountpoint{_/_}", "partman/confirm=true", "netcfg/get_hostname=n1", "address=10.77.0.2/16", "/tell/rootpw", "guard_passed",
+		"mountpoint{_/_}", "partman/confirm=true", "netcfg/get_hostname=n1", "address=10.77.0.2/16", "/tell/rootpw", "mirror_works", "guard_passed",
 		"/target/usr/local/sbin/tortuga-agent", "/target/etc/systemd/system/tortuga-agent.service", "/target/var/lib/tortuga-agent/credentials.json")
 	if node := in.Node("n1"); node.State != model.Provisioned || node.BootFrom != "Disk" {
 		t.Errorf("after the install the node is %s and boots from %s", node.State, node.BootFrom)

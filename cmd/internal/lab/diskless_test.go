@@ -21,8 +21,10 @@ func login(t *testing.T, in *harness.Installer, name string) func(command string
 	}
 }
 
-func awaitBoot(in *harness.Installer, name string, after model.Step) model.Step {
+// awaitBoot waits for n1 to be ready, later than a step.
+func awaitBoot(in *harness.Installer, after model.Step) model.Step {
 	in.Helper()
+	const name = "n1"
 	var last model.Step
 	harness.Eventually(in.TB, name+" to boot", func() bool {
 		node := in.Node(name)
@@ -45,7 +47,7 @@ func TestBIOSMachineBootsDisklessAndReturnsAfterAHardReset(t *testing.T) {
 	before := sh(t, "head -c 8M /dev/urandom > %[1]s; sha256sum %[1]s", disk)
 	in.Run("add-nodes --software-profile compute --mac-addr " + mac)
 	machine := powerOn(t, bios, mac, "-drive", "if=virtio,format=raw,file="+disk)
-	first := awaitBoot(in, "n1", model.Step{})
+	first := awaitBoot(in, model.Step{})
 
 	run := login(t, in, "n1")
 	harness.Contains(t, run("hostname; cat /etc/os-release /etc/resolv.conf; ip -4 addr; findmnt -n /; systemctl is-system-running --wait"),
@@ -54,7 +56,7 @@ func TestBIOSMachineBootsDisklessAndReturnsAfterAHardReset(t *testing.T) {
 	identity := run("touch /root/scribble; cat /etc/machine-id")
 
 	machine.reset()
-	awaitBoot(in, "n1", first)
+	awaitBoot(in, first)
 	if again := run("test ! -e /root/scribble && cat /etc/machine-id"); again != identity {
 		t.Errorf("the machine ID changed from %s to %s", identity, again)
 	}
@@ -72,7 +74,7 @@ func TestUEFIMachineIsDiscoveredAndBootsDiskless(t *testing.T) {
 	advertiseIPv6(t)
 	in.Run("add-nodes --software-profile compute --count 1")
 	powerOn(t, uefi, mac)
-	awaitBoot(in, "n1", model.Step{})
+	awaitBoot(in, model.Step{})
 
 	if got := in.Node("n1").NICs[0].MAC; got != mac {
 		t.Errorf("discovered %s, want %s", got, mac)

@@ -19,7 +19,7 @@ import (
 // decompressors are keyed by the bytes that their format starts with.
 var decompressors = map[string]func(io.Reader) (io.Reader, error){
 	"\x1f\x8b":         func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
-	"BZh":              func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil },
+	"BZh":              func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }, //nolint:unparam // shares the table's signature
 	"\xfd7zXZ\x00":     func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) },
 	"\x28\xb5\x2f\xfd": func(r io.Reader) (io.Reader, error) { return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) },
 }

@@ -1,0 +1,79 @@
+version: "2"
+
+run:
+  build-tags: [lab, full]
+  relative-path-mode: gomod
+
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, misspell, nilerr, nolintlint, unconvert, unparam, wastedassign]
+  settings:
+    # The import arrows of docs/architecture.md.
+    depguard:
+      rules:
+        store:
+          files: ["${base-path}/store/**", "${base-path}/assets/**"]
+          list-mode: lax
+          allow: [cluster/tortuga/store/model]
+          deny:
+            - pkg: cluster/tortuga/
+        netboot:
+          files: ["${base-path}/netboot/**"]
+          list-mode: lax
+          allow: [cluster/tortuga/store/model]
+          deny:
+            - pkg: cluster/tortuga/
+        api:
+          files: ["${base-path}/engine/api/**"]
+          list-mode: lax
+          allow: [cluster/tortuga/store/model]
+          deny:
+            - pkg: cluster/tortuga/
+        agent:
+          files: ["${base-path}/engine/agent/**"]
+          list-mode: lax
+          allow: [cluster/tortuga/store/model, cluster/tortuga/engine/api]
+          deny:
+            - pkg: cluster/tortuga/
+        tui:
+          files: ["${base-path}/tui/**"]
+          list-mode: lax
+          allow: [cluster/tortuga/store/model, cluster/tortuga/engine/api, cluster/tortuga/tui]
+          deny:
+            - pkg: cluster/tortuga/
+        engine:
+          files: ["${base-path}/engine/**"]
+          deny:
+            - pkg: cluster/tortuga/cmd
+            - pkg: cluster/tortuga/tui
+        engine-base:
+          files: ["${base-path}/engine/auth/**", "${base-path}/engine/events/**", "${base-path}/engine/layout/**", "${base-path}/engine/requests/**", "${base-path}/engine/answers/**"]
+          list-mode: lax
+          allow: [cluster/tortuga/engine/api]
+          deny:
+            - pkg: cluster/tortuga/engine
+        engine-records:
+          files: ["${base-path}/engine/inventory/**", "${base-path}/engine/kits/**"]
+          deny:
+            - pkg: cluster/tortuga/engine/provision
+            - pkg: cluster/tortuga/engine/services
+            - pkg: cluster/tortuga/engine/setup
+            - pkg: cluster/tortuga/engine/server
+        engine-provision:
+          files: ["${base-path}/engine/provision/**"]
+          deny:
+            - pkg: cluster/tortuga/engine/services
+            - pkg: cluster/tortuga/engine/setup
+            - pkg: cluster/tortuga/engine/server
+  exclusions:
+    rules:
+      # A deferred Close is of something only read. Writers check theirs.
+      - linters: [errcheck]
+        source: '^\s*defer [\w.]+\.Close\(\)$'
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,47 @@
+version: "3"
+
+env:
+  # The agent must be static, because an initramfs has no C library.
+  CGO_ENABLED: "0"
+
+tasks:
+  build:
+    desc: Build the programs into bin/, with the agent for both architectures
+    vars:
+      VERSION:
+        sh: git describe --tags --always --dirty 2>/dev/null || echo development
+      OTHER: '{{if eq ARCH "arm64"}}amd64{{else}}arm64{{end}}'
+      FLAGS: -trimpath -ldflags='-s -w -X cluster/tortuga/cmd/internal/cli.version={{.VERSION}}'
+    cmds:
+      - go build {{.FLAGS}} -o bin/ ./cmd/...
+      - GOARCH={{.OTHER}} go build {{.FLAGS}} -o bin/tortuga-agent-{{.OTHER}} ./cmd/tortuga-agent
+
+  test:
+    desc: Run the tests that need nothing but Go
+    cmds:
+      - go test ./...
+
+  lint:
+    desc: Run go vet and golangci-lint on all code
+    cmds:
+      - go vet -tags lab ./...
+      - golangci-lint run
+
+  lab:
+    desc: Test against real programs and QEMU machines (root on Debian 12; installs packages)
+    cmds:
+      - cmd/internal/lab/prepare.sh
+      - go test -tags lab -count=1 -timeout 20m ./cmd/internal/lab {{.CLI_ARGS}}
+
+  lab:full:
+    desc: The lab, and the cases that are too slow for CI
+    cmds:
+      - cmd/internal/lab/prepare.sh
+      - go test -tags lab,full -count=1 -timeout 60m ./cmd/internal/lab {{.CLI_ARGS}}
+
+  bench:
+    desc: Measure what docs/performance.md reports (root on Debian 12, two idle cores)
+    cmds:
+      - cmd/internal/lab/prepare.sh
+      - go test -p 1 -tags lab -run '^$' -bench . -benchtime 1x -count 3 ./cmd/internal/lab ./cmd/internal/cli
+      - go test -run '^$' -bench . ./tui
