@@ -103,7 +103,15 @@ func TestDisksAreNumberedByBusAndPartitionsFoundByLabel(t *testing.T) {
 	write("run/udev/data/b8:3", "E:ID_FS_TYPE=xfs\nE:ID_FS_LABEL=data")
 
 	disks := Disks(root)
-	got := fmt.Sprintf("%v %s %s %q", disks.Fixed(), disks.Partition("sdb", 2, "data"), disks.Partition("sdb", 2, "dat"), disks.Partition("sdb", 4, "other"))
+	find := func(number int, label string) string {
+		name, err := disks.Partition("sdb", number, label)
+		must(t, err)
+		return name
+	}
+	if _, err := disks.Partition("sda", 3, "data"); err == nil {
+		t.Error("a partition to preserve that is on another disk was taken for absent")
+	}
+	got := fmt.Sprintf("%v %s %s %q", disks.Fixed(), find(2, "data"), find(2, "dat"), find(4, "other"))
 	if want := `[sdb sda] sdb3 sdb2 ""`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

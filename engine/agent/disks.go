@@ -74,17 +74,32 @@ func (d Disks) Partitions(disk string) []string {
 // Partition finds one to preserve, by its label or else by its number. The
 // label comes first because installers insert boot partitions, which shifts
 // the numbers. It returns "" if there is none.
-func (d Disks) Partition(disk string, number int, label string) (found string) {
+func (d Disks) Partition(disk string, number int, label string) (string, error) {
+	if found := d.labelled(disk, label); found != "" {
+		return found, nil
+	}
+	// The disks have changed places, and going on could wipe what was to be kept.
+	for _, other := range d.Fixed() {
+		if found := d.labelled(other, label); found != "" {
+			return "", fmt.Errorf("the partition to preserve, %s, is %s and not on %s; correct its --device in the software profile", label, found, disk)
+		}
+	}
+	for _, name := range d.Partitions(disk) {
+		if d.read("sys/block", disk, name, "partition") == strconv.Itoa(number) {
+			return name, nil
+		}
+	}
+	return "", nil
+}
+
+func (d Disks) labelled(disk, label string) string {
 	for _, name := range d.Partitions(disk) {
 		properties := d.read("run/udev/data", "b"+d.read("sys/block", disk, name, "dev"))
 		if slices.Contains(strings.Split(properties, "\n"), "E:ID_FS_LABEL="+label) {
 			return name
 		}
-		if d.read("sys/block", disk, name, "partition") == strconv.Itoa(number) {
-			found = name
-		}
 	}
-	return found
+	return ""
 }
 
 // holdsData looks at both ends of a disk, where partition tables, file systems

@@ -93,7 +93,9 @@ func dispatch(ctx context.Context, command string, args []string) error {
 		fmt.Println(name)
 		return err
 	case command == "partition" && flags.NArg() == 2:
-		fmt.Println(disks.Partition(flags.Arg(0), number, *label))
+		name, err := disks.Partition(flags.Arg(0), number, *label)
+		fmt.Println(name)
+		return err
 	case command == "partitions":
 		var names []string
 		for _, disk := range flags.Args() {
