@@ -18,14 +18,14 @@ func TestTheDemoBootsAThousandMachinesWithoutRoot(t *testing.T) {
 	harness.Contains(t, output, "1000 of 1000 Installed")
 }
 
-func TestAMachineRebootsOnOrderAndOutlastsAStoppedEngine(t *testing.T) {
+func TestAMachineRebootsOnOrderAndOutlastsARestartOfTheEngine(t *testing.T) {
 	const mac = "52:54:00:00:02:01"
 	in := quickstart(t, debianImage(t))
 	advertiseIPv6(t)
 	in.Run("add-nodes --software-profile compute --mac-addr " + mac)
 	powerOn(t, uefi, mac)
 	in.AwaitState("n1", model.Provisioned)
-	in.Run("stop") // in the middle of the image
+	in.Run("stop") // in the middle of the image; the next command starts it again
 	first := awaitBoot(in, model.Step{})
 
 	in.Run("update-software-profile compute --kernel-parameters", "console=ttyS0 second.boot=1")
