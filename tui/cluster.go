@@ -3,6 +3,7 @@ package tui
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
@@ -44,6 +45,20 @@ type row struct {
 	api.Node
 	health  health
 	matches bool
+	urgent  bool
+}
+
+// silenceShown is how long a boot may be quiet before it is pointed out.
+const silenceShown = 30 * time.Second
+
+// isUrgent is true of a failure, a boot that waits for an admin, and one that
+// has fallen silent. An OS installer is silent while it works.
+func (r *row) isUrgent(now time.Time) bool {
+	if r.health != booting {
+		return r.health == failed
+	}
+	last := lastStep(&r.Node)
+	return r.Message != "" || last.Stage != "" && last.Stage != model.StageDisks && now.Sub(last.Time) >= silenceShown
 }
 
 // cluster is the workbench's copy of the nodes.
@@ -52,7 +67,7 @@ type cluster struct {
 	byName []*row
 	filter func(*api.Node) bool
 
-	// visible are the rows that pass the filter: failures first, the rest by name.
+	// visible are the rows that pass the filter: the urgent first, then by name.
 	visible   []*row
 	counts    [healthCount]int
 	nameWidth int
@@ -79,7 +94,6 @@ func (c *cluster) apply(batch api.Batch) {
 			c.nameWidth = max(c.nameWidth, len(model.ShortName(r.Name)))
 		}
 	}
-	c.arrange()
 }
 
 // applyEvent reports whether the set of names may have changed.
@@ -118,15 +132,17 @@ func (c *cluster) refresh(r *row) {
 	r.health, r.matches = healthOf(&r.Node), c.filter == nil || c.filter(&r.Node)
 }
 
-func (c *cluster) arrange() {
+// arrange must follow any change to the nodes or the filter.
+func (c *cluster) arrange(now time.Time) {
 	c.counts, c.visible = [healthCount]int{}, c.visible[:0]
 	for _, r := range c.byName {
-		if c.counts[r.health]++; r.matches && r.health == failed {
+		c.counts[r.health]++
+		if r.urgent = r.isUrgent(now); r.matches && r.urgent {
 			c.visible = append(c.visible, r)
 		}
 	}
 	for _, r := range c.byName {
-		if r.matches && r.health != failed {
+		if r.matches && !r.urgent {
 			c.visible = append(c.visible, r)
 		}
 	}
@@ -152,5 +168,4 @@ func (c *cluster) setFilter(text string) {
 	for _, r := range c.byName {
 		c.refresh(r)
 	}
-	c.arrange()
 }

@@ -15,8 +15,13 @@ const (
 	maxFolded   = 200
 )
 
-// journal is the events pane's history, oldest first.
-type journal []*entry
+// journal is the events pane's history.
+type journal struct {
+	// entries are oldest first.
+	entries []*entry
+	// failures are the reasons already shown, since a failing machine repeats itself.
+	failures map[model.ID]string
+}
 
 type entry struct {
 	time     time.Time
@@ -31,9 +36,12 @@ func (j *journal) add(event api.Event) {
 	if event.Name == api.BootStage && !alarming {
 		return // the table shows these
 	}
+	if j.repeatsFailure(event, alarming) {
+		return
+	}
 	summary := event.Summary()
 	if event.NodeID != 0 {
-		for _, recent := range slices.Backward((*j)[max(0, len(*j)-4):]) {
+		for _, recent := range slices.Backward(j.entries[max(0, len(j.entries)-4):]) {
 			if recent.nodes > 0 && recent.summary == summary && event.Time.Sub(recent.time) < mergeWindow {
 				recent.include(event.Subject)
 				return
@@ -44,7 +52,24 @@ func (j *journal) add(event api.Event) {
 	if event.NodeID != 0 {
 		added.nodes = 1
 	}
-	*j = append((*j)[max(0, len(*j)-journalLength+1):], added)
+	j.entries = append(j.entries[max(0, len(j.entries)-journalLength+1):], added)
+}
+
+func (j *journal) repeatsFailure(event api.Event, alarming bool) bool {
+	if !alarming || event.NodeID == 0 {
+		delete(j.failures, event.NodeID)
+		return false
+	}
+	reason := event.Message
+	if event.Node != nil {
+		reason = event.Node.Message
+	}
+	if j.failures == nil {
+		j.failures = map[model.ID]string{}
+	}
+	repeated := reason != "" && j.failures[event.NodeID] == reason
+	j.failures[event.NodeID] = reason
+	return repeated
 }
 
 func (e *entry) include(name string) {

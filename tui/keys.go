@@ -47,7 +47,7 @@ func actions() []action {
 		{[]string{"esc"}, "esc", "go back, or clear the filter", "", simply((*workbench).back)},
 		{[]string{"w"}, "w", "add an OS, profiles and nodes with the wizard", "wizard", (*workbench).openWizard},
 		{[]string{"?"}, "?", "this help", "help", simply(func(w *workbench) { w.helping = true })},
-		{[]string{"q"}, "q", "quit; the engine keeps running", "quit", func(*workbench) tea.Cmd { return tea.Quit }},
+		{[]string{"q"}, "q", "leave the workbench", "quit", func(*workbench) tea.Cmd { return tea.Quit }},
 	}
 }
 
@@ -96,7 +96,7 @@ func (w *workbench) editFilter(message tea.KeyMsg) {
 		w.filter, _ = w.filter.Update(message)
 	}
 	w.cluster.setFilter(w.filter.Value())
-	w.findChosen()
+	w.rearrange()
 }
 
 func (w *workbench) back() {

@@ -69,7 +69,7 @@ func (w *workbench) doing(node *row) string {
 		return fmt.Sprintf("installing for %dm", int(silence.Minutes()))
 	case silence >= time.Minute:
 		return fmt.Sprintf("%s, silent %dm", step.Stage, int(silence.Minutes()))
-	case silence >= 30*time.Second:
+	case silence >= silenceShown:
 		return fmt.Sprintf("%s, silent 30s", step.Stage)
 	}
 	return strings.TrimSpace(string(step.Stage) + " " + step.Detail)
@@ -137,7 +137,7 @@ func (w *workbench) bootLines(s size) []string {
 
 func (w *workbench) eventLines(s size) []string {
 	lines := []string{w.title(eventsPane, "Events", s.width)}
-	entries := w.journal[:max(0, len(w.journal)-w.scrolled[eventsPane])]
+	entries := w.journal.entries[:max(0, len(w.journal.entries)-w.scrolled[eventsPane])]
 	for _, e := range entries[max(0, len(entries)-s.height+1):] {
 		style, mark := theme.Plain, " "
 		if e.alarming {

@@ -71,6 +71,7 @@ func (w *workbench) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		w.width, w.height = message.Width, message.Height
 	case tick:
+		w.rearrange()
 		command = nextTick()
 	case api.Batch:
 		command = w.receive(message)
@@ -101,7 +102,7 @@ func (w *workbench) receive(batch api.Batch) tea.Cmd {
 	for _, event := range batch.Events {
 		w.journal.add(event)
 	}
-	w.findChosen()
+	w.rearrange()
 	if first && !w.status.SetUp {
 		return w.openWizard()
 	}
@@ -116,7 +117,8 @@ func (w *workbench) openWizard() tea.Cmd {
 	return w.wizard.Init()
 }
 
-func (w *workbench) findChosen() {
+func (w *workbench) rearrange() {
+	w.cluster.arrange(w.now)
 	if i := slices.Index(w.cluster.visible, w.cluster.byID[w.chosen]); i >= 0 {
 		w.nodes.Cursor = i
 	}
@@ -134,7 +136,7 @@ func (w *workbench) selected() *row {
 func (w *workbench) move(by int) {
 	switch node := w.selected(); {
 	case w.focus == eventsPane:
-		w.scrolled[eventsPane] = max(0, min(w.scrolled[eventsPane]-by, len(w.journal)-(w.layout().events.height-1)))
+		w.scrolled[eventsPane] = max(0, min(w.scrolled[eventsPane]-by, len(w.journal.entries)-(w.layout().events.height-1)))
 	case node == nil:
 	case w.focus == bootPane:
 		w.scrolled[bootPane] = max(0, min(w.scrolled[bootPane]-by, len(node.Timeline)-1))

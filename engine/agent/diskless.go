@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +58,8 @@ func (s *session) fetchImage(ctx context.Context, root string, web *http.Client)
 		}
 	}}
 	defer source.close()
-	return unpack(source, root)
+	err = unpack(source, root)
+	return cmp.Or(source.failure, err) // a broken download is no fault of the file it was in
 }
 
 // personalise moves the credentials in, and drops the SSH host keys that every

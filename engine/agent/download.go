@@ -33,11 +33,12 @@ type download struct {
 	image    api.Image
 	progress func(percent int)
 
-	next   int
-	buffer []byte
-	unread []byte
-	body   io.ReadCloser
-	abort  context.CancelFunc
+	failure error
+	next    int
+	buffer  []byte
+	unread  []byte
+	body    io.ReadCloser
+	abort   context.CancelFunc
 }
 
 func (d *download) Read(p []byte) (int, error) {
@@ -45,8 +46,8 @@ func (d *download) Read(p []byte) (int, error) {
 		if d.next == len(d.image.Manifest.Hashes) {
 			return 0, io.EOF
 		}
-		if err := d.fill(); err != nil {
-			return 0, err
+		if d.failure = d.fill(); d.failure != nil {
+			return 0, d.failure
 		}
 		d.next++
 		d.progress(100 * d.next / len(d.image.Manifest.Hashes))

@@ -47,7 +47,7 @@ func (e Event) Summary() string {
 	case NodeUpdated:
 		text = joinDetail("updated", e.Node.Message)
 	case NodeStateChanged:
-		text = joinDetail("is "+string(e.Node.State), e.Node.Message)
+		text = joinDetail("now "+string(e.Node.State), e.Node.Message)
 	case BootStage:
 		text = joinDetail(string(e.Stage), e.Message)
 	}

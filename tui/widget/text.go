@@ -25,7 +25,10 @@ func Pad(text string, width int) string {
 
 // Wrap makes any text safe to show, in lines of at most width columns.
 func Wrap(text string, width int) []string {
-	return strings.Split(ansi.Wrap(model.Printable(text), max(width, 1), ""), "\n")
+	// The library breaks at every hyphen, which would split flags.
+	const unbreakable = "\u2011"
+	wrapped := ansi.Wrap(strings.ReplaceAll(model.Printable(text), "-", unbreakable), max(width, 1), "")
+	return strings.Split(strings.ReplaceAll(wrapped, unbreakable, "-"), "\n")
 }
 
 // Block cuts or pads styled lines to exactly height lines of at most width columns.

@@ -60,7 +60,7 @@ func TestBIOSMachineBootsDisklessAndReturnsAfterAHardReset(t *testing.T) {
 	if again := run("test ! -e /root/scribble && cat /etc/machine-id"); again != identity {
 		t.Errorf("the machine ID changed from %s to %s", identity, again)
 	}
-	if changes := strings.Count(in.Run("events --no-follow"), "n1.lab is "); changes != 2 {
+	if changes := strings.Count(in.Run("events --no-follow"), "n1.lab now "); changes != 2 {
 		t.Errorf("the state changed %d times, want Provisioned and Installed only", changes)
 	}
 	if after := sh(t, "sha256sum %s", disk); after != before {

@@ -75,5 +75,5 @@ func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	term.at([]string{"1 booting", "initrd"}, "")
 	term.hangUp()
 	in.AwaitState("compute-01.hpc.test", model.Installed)
-	openTerminal(t, in).at([]string{"1 up", "compute-01 o Installed", "ready", "compute-01 is Installed"}, "q")
+	openTerminal(t, in).at([]string{"1 up", "compute-01 o Installed", "ready", "compute-01 now Installed"}, "q")
 }
