@@ -3,6 +3,7 @@ package kits
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -42,10 +43,23 @@ func NewImporter(lifetime context.Context, s *store.Store, root layout.Root) *Im
 	importer := &Importer{lifetime: lifetime, store: s, root: root, jobs: map[model.ID]*job{}}
 	for request := range s.View().Requests.All() {
 		if request.Kind == model.OSKitRequest && request.State == model.Pending {
-			importer.start(request)
+			importer.resume(request)
 		}
 	}
 	return importer
+}
+
+// maxInterruptions keeps media that crashes the engine from doing so at every start.
+const maxInterruptions = 3
+
+func (i *Importer) resume(old *model.Request) {
+	request := *old
+	request.Interruptions++
+	if err := i.store.Update(func(tx *store.Tx) error { return tx.Put(&request) }); err != nil {
+		slog.Error("cannot resume an import", "request", request.UUID, "error", err)
+		return
+	}
+	i.start(&request)
 }
 
 // Wait returns when no import is running.
@@ -122,10 +136,16 @@ func (i *Importer) run(request *model.Request, meter *media.Meter) (err error) {
 	depot, folder := i.store.View().Settings().Depot, filepath.Join("os", request.UUID)
 	work := build{importer: i, in: request.Import, meter: meter, dir: filepath.Join(depot, folder), scratch: filepath.Join(depot, folder, "scratch")}
 	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the media could not be read (%v); it may be damaged", cause)
+		}
 		if err != nil {
 			err = errors.Join(err, os.RemoveAll(work.dir))
 		}
 	}()
+	if request.Interruptions >= maxInterruptions {
+		return fmt.Errorf("the engine ended %d times during this import; check the media and run install-os-kit again", request.Interruptions)
+	}
 	if err := errors.Join(os.RemoveAll(work.dir), os.MkdirAll(work.scratch, 0o700)); err != nil {
 		return err
 	}

@@ -41,6 +41,8 @@ type Request struct {
 	// An OS kit request turns Import into OSKit.
 	Import *Import `json:"import,omitempty"`
 	OSKit  ID      `json:"osKit,omitempty"`
+	// Interruptions counts the times that the engine ended while it ran.
+	Interruptions int `json:"interruptions,omitempty"`
 }
 
 // Import says where an OS kit comes from.

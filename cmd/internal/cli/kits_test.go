@@ -19,14 +19,17 @@ import (
 	"cluster/tortuga/cmd/internal/harness"
 )
 
-// fromRepo returns a file of the Rocky kit as a node sees it, or the status.
-func (c *cluster) fromRepo(name string) string {
-	request, _ := http.NewRequest(http.MethodGet, fmt.Sprintf("http://%s:%d/repos/rocky/9.4/x86_64/%s", c.address(1), c.site.Ports.HTTP, name), nil)
+func (c *cluster) askRepo(name string) (*http.Response, error) {
 	machine := c.machine(1)
 	if _, err := machine.Lease(c.ctx(), false); err != nil {
-		return err.Error()
+		return nil, err
 	}
-	response, err := machine.Web().Do(request)
+	return machine.Web().Get(fmt.Sprintf("http://%s:%d/repos/rocky/9.4/x86_64/%s", c.address(1), c.site.Ports.HTTP, name))
+}
+
+// fromRepo returns a file of the Rocky kit as a node sees it, or the status.
+func (c *cluster) fromRepo(name string) string {
+	response, err := c.askRepo(name)
 	if err != nil {
 		return err.Error()
 	}
@@ -124,7 +127,14 @@ func TestAMirrorIsProxiedAndCached(t *testing.T) {
 		base + "Packages/c++.rpm": "package", base + "repodata/repomd.xml": "old", "9/AppStream/x86_64/os/repodata/repomd.xml": "applications",
 	})
 	var downloads atomic.Int32
+	begun := make(chan struct{})
 	mirror := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "huge.rpm") {
+			w.Header().Set("Content-Length", "200000")
+			_, _ = w.Write(make([]byte, 100_000))
+			<-begun
+			return // and so breaks off
+		}
 		if strings.HasSuffix(r.URL.Path, ".rpm") {
 			downloads.Add(1)
 		}
@@ -147,10 +157,18 @@ func TestAMirrorIsProxiedAndCached(t *testing.T) {
 	equal(t, c.fromRepo("AppStream/repodata/repomd.xml"), "applications")
 	equal(t, c.fromRepo("repodata/repomd.xml"), "old")
 
+	// A node gets the start of a file before the mirror has sent its end.
+	huge, err := c.askRepo("huge.rpm")
+	close(begun)
+	must(t, err)
+	_, err = io.ReadAll(huge.Body)
+	failsWith(t, err, "unexpected EOF")
+	must(t, huge.Body.Close())
+
 	must(t, rack.WriteFiles(dir, map[string]string{base + "repodata/repomd.xml": "new", base + "images/install.img": "of another kernel"}))
 	equal(t, c.fromRepo("repodata/repomd.xml")+", "+c.fromRepo("images/install.img"), "new, stage 2")
 	mirror.Close()
-	equal(t, c.fromRepo("repodata/repomd.xml")+", "+c.fromRepo("Packages/other.rpm"), "new, 503 Service Unavailable")
+	equal(t, c.fromRepo("repodata/repomd.xml")+", "+c.fromRepo("huge.rpm"), "new, 503 Service Unavailable")
 }
 
 func TestAnImportIsResumedAfterACrash(t *testing.T) {

@@ -3,8 +3,10 @@
 package lab
 
 import (
+	"bytes"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -30,6 +32,13 @@ func TestISOsFromXorrisoKeepLongAndDottedNames(t *testing.T) {
 		harness.Contains(t, string(body), want)
 	}
 	harness.Contains(t, in.Try("install-os-kit --name cut --media", filepath.Join(dir, "cut.iso")).Err, "damaged", "download it again")
+
+	// A download that was given its full size first leaves holes. This one is the folder with z.rpm.
+	holed := []byte(harness.ReadFile(t, dir, "two.iso"))
+	sector := bytes.Index(holed, []byte("Z.RPM;1")) / 2048 * 2048
+	clear(holed[sector : sector+2048])
+	harness.Must(t, os.WriteFile(filepath.Join(dir, "two.iso"), holed, 0o644))
+	harness.Contains(t, in.Try("install-os-kit --name holed --media", dir+"/one.iso,"+dir+"/two.iso").Err, "damaged", "download it again")
 }
 
 func TestRealArchivesOfBothKindsAreToldApart(t *testing.T) {

@@ -43,6 +43,16 @@ func openISO(file *os.File, head []byte) (*isoEntry, error) {
 	return &isoEntry{root, size}, err
 }
 
+// childrenOf survives a folder of zeros, as in an unfinished download, at which the library panics.
+func childrenOf(folder *iso9660.File) (children []*iso9660.File, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("the ISO is damaged; download it again")
+		}
+	}()
+	return folder.GetChildren()
+}
+
 // find returns nil if there is no such entry.
 func (e *isoEntry) find(name string) *isoEntry {
 	file := e.file
@@ -51,7 +61,7 @@ next:
 		if part == "." {
 			continue
 		}
-		children, _ := file.GetChildren()
+		children, _ := childrenOf(file)
 		for _, child := range children {
 			if child.Name() == part {
 				file = child
@@ -66,7 +76,7 @@ next:
 // walk leaves out symbolic links, whose targets the library does not read.
 // Installers use none of those on their discs.
 func (e *isoEntry) walk(dir string, visit Visitor) error {
-	children, err := e.file.GetChildren()
+	children, err := childrenOf(e.file)
 	if err != nil {
 		return err
 	}

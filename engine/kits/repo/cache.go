@@ -18,23 +18,32 @@ import (
 	"cluster/tortuga/engine/kits/media"
 )
 
-// refresh makes the cache hold the mirror's file. Nodes that ask at the same
-// time share one download, and a cached file outlasts a mirror that is down.
-func (s *Server) refresh(mirror, dir, name string) error {
+// proxy opens a mirror's file through the cache in dir. Nodes that ask at the
+// same time share one download, and a cached file outlasts a mirror that is down.
+func (s *Server) proxy(mirror, dir, name string) (io.ReadSeekCloser, error) {
 	cached := filepath.Join(dir, name)
-	info, err := os.Stat(cached)
-	if err == nil && neverChanges(name) {
-		return nil
+	s.mu.Lock()
+	running := s.downloads[cached]
+	info, _ := os.Stat(cached)
+	if running == nil && (info == nil || !info.IsDir() && !neverChanges(name)) {
+		running = newTransfer()
+		s.downloads[cached] = running
+		go func() {
+			err := s.download(mirror, name, cached, running)
+			s.mu.Lock()
+			delete(s.downloads, cached)
+			s.mu.Unlock()
+			running.finish(err)
+		}()
 	}
-	// Only files are cached: a folder's listing would take the folder's place.
-	if err == nil && info.IsDir() {
-		return fs.ErrNotExist
+	s.mu.Unlock()
+	if running != nil {
+		arriving, err := running.open()
+		if arriving != nil || err != nil && (info == nil || errors.Is(err, fs.ErrNotExist)) {
+			return arriving, err
+		}
 	}
-	_, err, _ = s.downloads.Do(cached, func() (any, error) { return nil, s.download(mirror, name, cached) })
-	if info != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
+	return openRegular(dir, name)
 }
 
 // neverChanges is true of files whose name holds their version or hash.
@@ -43,7 +52,7 @@ func neverChanges(name string) bool {
 	return extension == ".rpm" || extension == ".deb" || extension == ".udeb" || strings.Contains(name, "/by-hash/")
 }
 
-func (s *Server) download(mirror, name, cached string) error {
+func (s *Server) download(mirror, name, cached string, shared *transfer) error {
 	address, err := url.Parse(mirror)
 	if err != nil {
 		return err
@@ -62,7 +71,7 @@ func (s *Server) download(mirror, name, cached string) error {
 	case response.StatusCode == http.StatusNotModified:
 		return nil
 	case strings.HasSuffix(response.Request.URL.Path, "/") || strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
-		return fs.ErrNotExist
+		return fs.ErrNotExist // a folder's listing would take the folder's place in the cache
 	}
 	if err := os.MkdirAll(filepath.Dir(cached), 0o755); err != nil {
 		return err
@@ -72,7 +81,7 @@ func (s *Server) download(mirror, name, cached string) error {
 		return err
 	}
 	defer func() { _ = file.Cleanup() }()
-	if _, err := io.Copy(file, response.Body); err != nil {
+	if err := shared.fill(file.File, response.Body, response.ContentLength); err != nil {
 		return err
 	}
 	// The copy takes the mirror's date. Without one, it is always fetched again.

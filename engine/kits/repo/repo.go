@@ -5,13 +5,13 @@ package repo
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"golang.org/x/sync/singleflight"
+	"sync"
 
 	"cluster/tortuga/netboot"
 	"cluster/tortuga/store"
@@ -21,14 +21,16 @@ import (
 // Server answers for NAME/VERSION/ARCH/FILE.
 type Server struct {
 	// lifetime, not a request, bounds a download: other nodes may wait for it.
-	lifetime  context.Context
-	store     *store.Store
-	downloads singleflight.Group
+	lifetime context.Context
+	store    *store.Store
+
+	mu        sync.Mutex
+	downloads map[string]*transfer
 }
 
 // New makes a server whose downloads end with lifetime.
 func New(lifetime context.Context, s *store.Store) *Server {
-	return &Server{lifetime: lifetime, store: s}
+	return &Server{lifetime: lifetime, store: s, downloads: map[string]*transfer{}}
 }
 
 // Path is where a kit's tree is served.
@@ -41,7 +43,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	netboot.ServeFile(w, r, file, err)
 }
 
-func (s *Server) open(path string) (*os.File, error) {
+func (s *Server) open(path string) (io.ReadSeekCloser, error) {
 	state := s.store.View()
 	kit := state.OSKits.Find(func(kit *model.OSKit) bool { return strings.HasPrefix(path, Path(kit)+"/") })
 	if kit == nil {
@@ -55,31 +57,31 @@ func (s *Server) open(path string) (*os.File, error) {
 			continue
 		}
 		dir := filepath.Join(state.Settings().Depot, kit.Dir, layer.Dir)
+		var file io.ReadSeekCloser
+		var err error
 		if layer.Mirror != "" {
-			if err := s.refresh(layer.Mirror, dir, inLayer); err != nil {
-				if !errors.Is(err, fs.ErrNotExist) {
-					failure = err
-				}
-				continue
-			}
+			file, err = s.proxy(layer.Mirror, dir, inLayer)
+		} else {
+			file, err = openRegular(dir, inLayer)
 		}
-		if file := openRegular(dir, inLayer); file != nil {
+		if err == nil {
 			return file, nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			failure = err
 		}
 	}
 	return nil, failure
 }
 
 // openRegular follows links only as far as they stay inside dir.
-func openRegular(dir, name string) *os.File {
+func openRegular(dir, name string) (io.ReadSeekCloser, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	defer root.Close()
 	if info, err := root.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return nil
+		return nil, fs.ErrNotExist
 	}
-	file, _ := root.Open(name)
-	return file
+	return root.Open(name)
 }
