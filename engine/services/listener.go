@@ -37,7 +37,9 @@ type endpoint struct {
 type listener struct {
 	endpoint
 	// local are the addresses that a DHCP listener serves, as aliases share one.
-	local   []netip.Addr
+	local []netip.Addr
+	// ports are those that a DHCP listener tells its clients of.
+	ports   model.Ports
 	link    net.Interface
 	stop    func()
 	problem string
@@ -63,7 +65,7 @@ func wanted(state *store.State) []*listener {
 				hears = nic.IP
 			}
 			dhcp := want(dhcpService, hears, ports.DHCP)
-			dhcp.local = append(dhcp.local, nic.IP)
+			dhcp.local, dhcp.ports = append(dhcp.local, nic.IP), ports
 			want(tftpService, nic.IP, ports.TFTP)
 			want(httpService, nic.IP, ports.HTTP)
 		}

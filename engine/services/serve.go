@@ -1,7 +1,9 @@
 package services
 
 import (
+	"bytes"
 	"crypto/tls"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -11,16 +13,15 @@ import (
 	"github.com/miekg/dns"
 
 	"cluster/tortuga/netboot"
-	"cluster/tortuga/store/model"
 )
 
 // serve runs a service on its sockets, and returns what stops it. Each server
 // ends with an error when its socket closes, which is no news.
-func (s *Supervisor) serve(l *listener, bound sockets, settings *model.Settings) (stop func()) {
+func (s *Supervisor) serve(l *listener, bound sockets) (stop func()) {
 	loaders := func() netboot.Loaders { return *s.loaders.Load() }
 	switch l.name {
 	case dhcpService:
-		go (&netboot.DHCP{Cluster: s.Cluster, Loaders: loaders, Ports: settings.Ports, Local: l.local}).Serve(bound.udp)
+		go (&netboot.DHCP{Cluster: s.Cluster, Loaders: loaders, Ports: l.ports, Local: l.local}).Serve(bound.udp)
 	case tftpService:
 		server := netboot.NewTFTP(s.Cluster, loaders, l.link.MTU)
 		go func() { _ = server.Serve(bound.udp) }()
@@ -42,10 +43,20 @@ func (s *Supervisor) serve(l *listener, bound sockets, settings *model.Settings)
 
 func serveWeb(listener net.Listener, handler http.Handler) (stop func()) {
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
-		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)}
+		ErrorLog: log.New(webLog{}, "", 0)}
 	go func() { _ = server.Serve(listener) }()
 	return func() {
 		_ = server.Close()
 		_ = listener.Close() // in case Serve had not begun
 	}
+}
+
+// webLog leaves out failed handshakes, with which any client could fill the log.
+type webLog struct{}
+
+func (webLog) Write(line []byte) (int, error) {
+	if !bytes.Contains(line, []byte("TLS handshake error")) {
+		slog.Error(string(line))
+	}
+	return len(line), nil
 }

@@ -99,7 +99,7 @@ func (s *Supervisor) Sync() {
 
 	next := wanted(state)
 	for i, want := range next {
-		if old := s.find(want.endpoint); old != nil && slices.Equal(old.local, want.local) {
+		if old := s.find(want.endpoint); old != nil && slices.Equal(old.local, want.local) && old.ports == want.ports {
 			next[i] = old
 		}
 	}
@@ -115,7 +115,7 @@ func (s *Supervisor) Sync() {
 			l.halt()
 		}
 		if l.stop == nil {
-			s.start(l, state.Settings())
+			s.start(l)
 		}
 	}
 }
@@ -127,10 +127,10 @@ func (s *Supervisor) find(e endpoint) *listener {
 	return nil
 }
 
-func (s *Supervisor) start(l *listener, settings *model.Settings) {
+func (s *Supervisor) start(l *listener) {
 	sockets, err := l.bind()
 	if err == nil {
-		l.stop, l.problem = s.serve(l, sockets, settings), ""
+		l.stop, l.problem = s.serve(l, sockets), ""
 		s.announce(l, "listening on "+l.address.String())
 	} else if l.problem != err.Error() {
 		l.problem = err.Error()
