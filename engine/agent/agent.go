@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"cluster/tortuga/engine/api"
@@ -33,9 +34,9 @@ func Run(ctx context.Context, stateDir, join string, machine Machine) error {
 	}
 	defer s.close()
 	if err := s.configure(ctx, machine); err != nil {
-		return s.fail(ctx, err)
-	}
-	if _, err := call(ctx, s, api.Report, api.Progress{Stage: model.StageReady}); err != nil {
+		// It still takes orders: a reinstall may be the cure.
+		slog.Error("the node is not set up", "error", s.fail(ctx, err))
+	} else if _, err := call(ctx, s, api.Report, api.Progress{Stage: model.StageReady}); err != nil {
 		return err
 	}
 	for {
@@ -54,7 +55,7 @@ func (s *session) configure(ctx context.Context, machine Machine) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(writeConfig(machine.Root(), config), machine.Apply(config)); err != nil {
+	if err := errors.Join(system(machine.Root()).writeConfig(config), machine.Apply(config)); err != nil {
 		return fmt.Errorf("setting the node up: %w", err)
 	}
 	return nil

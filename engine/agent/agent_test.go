@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -84,41 +85,75 @@ func TestAnImageCannotWriteOutsideItsRoot(t *testing.T) {
 	}
 }
 
-func TestDisksAreNumberedByBusAndPartitionsFoundByLabel(t *testing.T) {
-	root := t.TempDir()
-	write := func(name, content string) {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
-		must(t, os.WriteFile(filepath.Join(root, name), []byte(content+"\n"), 0o644))
-	}
-	write("sys/block/loop0/size", "8")
-	for name, place := range map[string]string{"sda": "pci1/ata10", "sdb": "pci1/ata2", "sdc": "pci0/usb1", "sdd": "pci0/ata1", "sr0": "pci0/ata2", "sde": "pci0/rport-1"} {
-		write(filepath.Join("sys/devices", place, name, "device/model"), "")
-		must(t, os.Symlink(filepath.Join("../devices", place, name), filepath.Join(root, "sys/block", name)))
-	}
-	write("sys/block/sdd/removable", "1")
-	for _, number := range []string{"1", "2", "3"} {
-		write("sys/block/sdb/sdb"+number+"/partition", number)
-		write("sys/block/sdb/sdb"+number+"/dev", "8:"+number)
-	}
-	write("run/udev/data/b8:3", "E:ID_FS_TYPE=xfs\nE:ID_FS_LABEL=data")
+// machine is a made-up /sys and /run.
+type machine struct {
+	t *testing.T
+	Disks
+}
 
-	disks := Disks(root)
-	find := func(number int, label string) string {
-		name, err := disks.Partition("sdb", number, label)
-		must(t, err)
-		return name
+func (m machine) write(name, content string) {
+	must(m.t, os.MkdirAll(filepath.Dir(m.path(name)), 0o755))
+	must(m.t, os.WriteFile(m.path(name), []byte(content+"\n"), 0o644))
+}
+
+func newMachine(t *testing.T, places map[string]string) machine {
+	m := machine{t, Disks(t.TempDir())}
+	m.write("sys/block/loop0/size", "8")
+	for name, place := range places {
+		m.write(filepath.Join("sys/devices", place, name, "device/model"), "")
+		must(t, os.Symlink(filepath.Join("../devices", place, name), m.path("sys/block", name)))
 	}
-	if _, err := disks.Partition("sda", 3, "data"); err == nil {
-		t.Error("a partition to preserve that is on another disk was taken for absent")
-	}
-	got := fmt.Sprintf("%v %s %s %q", disks.Fixed(), find(2, "data"), find(2, "dat"), find(4, "other"))
-	if want := `[sdb sda] sdb3 sdb2 ""`; got != want {
+	return m
+}
+
+func TestDisksAreNumberedByTheirPlaceOnTheBus(t *testing.T) {
+	const sata = "pci0000:00/0000:00:17.0/"
+	m := newMachine(t, map[string]string{
+		"sdb": sata + "ata2", "sda": sata + "ata10", "sdg": "pci0000:00/0000:00:1f.2/ata1", "sdf": "pci0000:17/0000:17:00.0/host0",
+		"nvme1n1": "virtual/nvme-subsystem/nvme-subsys1", "nvme0n1": "pci0000:85/0000:85:00.0/nvme/nvme0",
+		"sdc": "pci0000:00/0000:00:14.0/usb1", "sdd": sata + "ata1", "sr0": sata + "ata3", "sde": "pci0000:00/0000:00:02.0/rport-1",
+	})
+	m.write("sys/block/sdd/removable", "1")
+	m.write("sys/devices/pci0000:3a/0000:3a:00.0/nvme/nvme1/model", "")
+	must(t, os.Symlink("../../../pci0000:3a/0000:3a:00.0/nvme/nvme1", m.path("sys/devices/virtual/nvme-subsystem/nvme-subsys1/nvme1")))
+	if got, want := fmt.Sprint(m.Fixed()), "[sdb sda sdg sdf nvme1n1 nvme0n1]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if _, err := disks.Nth(3); err == nil {
-		t.Error("found a third disk")
+	if _, err := m.Nth(7); err == nil {
+		t.Error("found a seventh disk")
 	}
-	if !disks.holdsData("sda") {
+	if !m.holdsData("sda") {
 		t.Error("a disk that cannot be read counts as blank")
+	}
+}
+
+func TestAPartitionIsPreservedOnlyWhenItIsCertain(t *testing.T) {
+	const refused = "refused"
+	for partitions, want := range map[string]string{
+		"":                                   "",
+		"vfat/ ext4/root swap/swap":          "",
+		"vfat/ ext4/root swap/swap xfs/data": "sda4",
+		"vfat/ swap/swap xfs/root":           "",
+		"ext4/ swap/ xfs/":                   "sda3",
+		"ext4/ swap/ ext4/":                  refused,
+		"vfat/ ext4/root swap/swap xfs/old":  refused,
+	} {
+		m := newMachine(t, map[string]string{"sda": "ata1", "sdb": "ata2"})
+		for i, partition := range strings.Fields(partitions) {
+			fsType, label, _ := strings.Cut(partition, "/")
+			number := fmt.Sprint(i + 1)
+			m.write("sys/block/sda/sda"+number+"/partition", number)
+			m.write("sys/block/sda/sda"+number+"/dev", "8:"+number)
+			m.write("run/udev/data/b8:"+number, "E:ID_FS_TYPE="+fsType+"\nE:ID_FS_LABEL="+label)
+		}
+		data := Preserved{Disk: "sda", Number: 3, Label: "data", FSType: "xfs", Layout: []string{"root", "swap", "data"}}
+		got, err := m.Find(data)
+		if err != nil {
+			got = refused
+		}
+		data.Disk = "sdb"
+		if _, err := m.Find(data); got != want || (err != nil) != strings.Contains(partitions, "data") {
+			t.Errorf("%q: got %q, want %q; on the other disk, %v", partitions, got, want, err)
+		}
 	}
 }

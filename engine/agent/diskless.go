@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -30,7 +30,7 @@ func PrepareRoot(ctx context.Context, join string, machine Machine, web *http.Cl
 	if err := s.fetchImage(ctx, machine.Root(), web); err != nil {
 		return s.fail(ctx, fmt.Errorf("fetching the root image: %w", err))
 	}
-	if err := errors.Join(personalise(machine.Root(), staging), s.configure(ctx, machine)); err != nil {
+	if err := errors.Join(system(machine.Root()).personalise(staging), s.configure(ctx, machine)); err != nil {
 		return s.fail(ctx, err)
 	}
 	return nil
@@ -64,16 +64,14 @@ func (s *session) fetchImage(ctx context.Context, root string, web *http.Client)
 
 // personalise moves the credentials in, and drops the SSH host keys that every
 // node of the image would share.
-func personalise(dir, staging string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	shared, err := fs.Glob(root.FS(), "etc/ssh/ssh_host_*")
-	for _, name := range shared {
-		err = errors.Join(err, root.Remove(name))
+func (s system) personalise(staging string) error {
+	keys, err := s.place("etc/ssh/ssh_host_", 0o755)
+	entries, listErr := os.ReadDir(filepath.Dir(keys))
+	for _, entry := range entries {
+		if path := filepath.Join(filepath.Dir(keys), entry.Name()); strings.HasPrefix(path, keys) {
+			err = errors.Join(err, os.Remove(path))
+		}
 	}
 	saved, readErr := os.ReadFile(filepath.Join(staging, credentialsFile))
-	return errors.Join(err, readErr, replace(root, StateDir+"/"+credentialsFile, saved, 0o600), os.RemoveAll(staging))
+	return errors.Join(err, listErr, readErr, s.replace(StateDir+"/"+credentialsFile, saved, 0o600), os.RemoveAll(staging))
 }

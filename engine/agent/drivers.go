@@ -17,28 +17,40 @@ import (
 
 // drivers does for the initramfs what udev and modprobe do for a system.
 type drivers struct {
-	root   string
 	index  map[string]model.Driver
 	loaded map[string]bool
 	seen   map[string]bool
 }
 
-func openDrivers(root string) (*drivers, error) {
-	d := &drivers{root: root, loaded: map[string]bool{}, seen: map[string]bool{}}
-	data, err := os.ReadFile(filepath.Join(root, model.DriverIndex))
+func openDrivers() (*drivers, error) {
+	d := &drivers{loaded: map[string]bool{}, seen: map[string]bool{}}
+	data, err := os.ReadFile("/" + model.DriverIndex)
 	if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(data, &d.index); err != nil {
-		return nil, err
+	return d, json.Unmarshal(data, &d.index)
+}
+
+// modprobePath is what the kernel runs when one driver asks for another, as
+// Mellanox's does for its Ethernet half and many do for their PHY's.
+const modprobePath = "/sbin/modprobe"
+
+// modprobe stands in for that program during the first stage.
+func modprobe(wanted string) {
+	if d, err := openDrivers(); err == nil {
+		d.load(strings.ReplaceAll(wanted, "-", "_"))
+		d.loadAlias(wanted)
 	}
-	// A card asks for the driver of its PHY while it starts, through a modprobe that is not here.
+}
+
+func (d *drivers) loadAlias(wanted string) {
 	for name, driver := range d.index {
-		if len(driver.Aliases) > 0 && strings.HasPrefix(driver.Aliases[0], "mdio:") {
-			d.load(name)
+		for _, alias := range driver.Aliases {
+			if matches, _ := path.Match(alias, wanted); matches {
+				d.load(name)
+			}
 		}
 	}
-	return d, nil
 }
 
 // loadForDevices reports whether it found devices that it had not seen before.
@@ -51,13 +63,7 @@ func (d *drivers) loadForDevices() (foundNew bool) {
 			continue
 		}
 		d.seen[device], foundNew = true, true
-		for name, driver := range d.index {
-			for _, alias := range driver.Aliases {
-				if matches, _ := path.Match(alias, device); matches {
-					d.load(name)
-				}
-			}
-		}
+		d.loadAlias(device)
 	}
 	return foundNew
 }
@@ -71,7 +77,7 @@ func (d *drivers) load(name string) {
 	for _, needed := range driver.Needs {
 		d.load(needed)
 	}
-	module, err := os.ReadFile(filepath.Join(d.root, model.DriverDir, name+".ko"))
+	module, err := os.ReadFile(filepath.Join("/", model.DriverDir, name+".ko"))
 	if err == nil {
 		err = unix.InitModule(module, "")
 	}

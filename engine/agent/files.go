@@ -5,55 +5,48 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
+	"path/filepath"
 	"strings"
+
+	securejoin "github.com/cyphar/filepath-securejoin"
+	"github.com/google/renameio/v2"
 
 	"cluster/tortuga/engine/api"
 )
 
-// writeConfig writes the node's settings under a root, which no link can lead out of.
-func writeConfig(dir string, config api.NodeConfig) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
+// system is the folder of a node's root. Links in it, absolute ones too, lead
+// to where they will once it is the root, and never outside.
+type system string
+
+// place makes the folder of a file, and returns the file's path without following it.
+func (s system) place(name string, folderMode fs.FileMode) (string, error) {
+	dir, err := securejoin.SecureJoin(filepath.Clean(string(s)), filepath.Dir(name))
 	if err != nil {
-		return err
+		return "", err
 	}
-	defer root.Close()
-	err = errors.Join(
-		replace(root, "etc/hostname", []byte(config.HostName+"\n"), 0o644),
-		replaceBlock(root, "etc/hosts", config.Hosts, "127.0.0.1 localhost\n::1 localhost\n", 0o644),
-		root.MkdirAll("root/.ssh", 0o700),
-		replaceBlock(root, "root/.ssh/authorized_keys", config.AuthorizedKeys, "", 0o600),
-	)
-	if config.NameServer.IsValid() {
-		err = errors.Join(err, replace(root, "etc/resolv.conf", fmt.Appendf(nil, "search %s\nnameserver %s\n", config.Search, config.NameServer), 0o644))
+	err = errors.Join(os.MkdirAll(filepath.Dir(dir), 0o755), os.MkdirAll(dir, folderMode))
+	return filepath.Join(dir, filepath.Base(name)), err
+}
+
+func (s system) read(name string) ([]byte, error) {
+	path, err := securejoin.SecureJoin(filepath.Clean(string(s)), name)
+	if err != nil {
+		return nil, err
 	}
-	for _, file := range config.Files {
-		err = errors.Join(err, replace(root, file.Path, file.Data, fs.FileMode(file.Mode)))
-	}
-	return err
+	return os.ReadFile(path)
 }
 
 // replace swaps a file in whole. It also replaces a link, such as the one that
 // systemd-resolved makes of resolv.conf.
-func replace(root *os.Root, name string, data []byte, mode fs.FileMode) error {
-	if current, err := root.ReadFile(name); err == nil && string(current) == string(data) {
+func (s system) replace(name string, data []byte, mode fs.FileMode) error {
+	if current, err := s.read(name); err == nil && string(current) == string(data) {
 		return nil
 	}
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-		return err
-	}
-	file, err := root.OpenFile(name+".tortuga", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	path, err := s.place(name, 0o755)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return root.Rename(name+".tortuga", name)
+	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
 }
 
 const (
@@ -63,8 +56,8 @@ const (
 
 // replaceBlock owns the marked lines of a file and keeps all others. They come
 // first, because the first match in /etc/hosts wins.
-func replaceBlock(root *os.Root, name string, lines []string, otherwise string, mode fs.FileMode) error {
-	current, err := root.ReadFile(name)
+func (s system) replaceBlock(name string, lines []string, otherwise string, mode fs.FileMode) error {
+	current, err := s.read(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		current = []byte(otherwise)
 	} else if err != nil {
@@ -76,5 +69,22 @@ func replaceBlock(root *os.Root, name string, lines []string, otherwise string, 
 			others = before + after
 		}
 	}
-	return replace(root, name, []byte(blockStart+strings.Join(lines, "\n")+"\n"+blockEnd+others), mode)
+	return s.replace(name, []byte(blockStart+strings.Join(lines, "\n")+"\n"+blockEnd+others), mode)
+}
+
+func (s system) writeConfig(config api.NodeConfig) error {
+	const keys = "root/.ssh/authorized_keys"
+	_, err := s.place(keys, 0o700)
+	err = errors.Join(err,
+		s.replace("etc/hostname", []byte(config.HostName+"\n"), 0o644),
+		s.replaceBlock("etc/hosts", config.Hosts, "127.0.0.1 localhost\n::1 localhost\n", 0o644),
+		s.replaceBlock(keys, config.AuthorizedKeys, "", 0o600),
+	)
+	if config.NameServer.IsValid() {
+		err = errors.Join(err, s.replace("etc/resolv.conf", fmt.Appendf(nil, "search %s\nnameserver %s\n", config.Search, config.NameServer), 0o644))
+	}
+	for _, file := range config.Files {
+		err = errors.Join(err, s.replace(file.Path, file.Data, fs.FileMode(file.Mode)))
+	}
+	return err
 }

@@ -28,16 +28,21 @@ const (
 
 var kernelMounts = map[string]string{"/proc": "proc", "/sys": "sysfs", "/dev": "devtmpfs"}
 
-// IsFirstStage reports whether the kernel started this process as the init of
-// one of our boots. Being process 1 is not enough: a container's is too.
-func IsFirstStage() bool {
-	_, err := os.Stat("/" + api.BootInfoFile)
-	return os.Getpid() == 1 && err == nil
+// TakeOverInInitramfs does not return if the kernel started this process, as
+// the init or the modprobe of one of our diskless boots.
+func TakeOverInInitramfs() {
+	switch _, err := os.Stat("/" + api.BootInfoFile); {
+	case err != nil:
+	case os.Getpid() == 1:
+		bootOrRestart()
+	case os.Args[0] == modprobePath:
+		modprobe(os.Args[len(os.Args)-1])
+		os.Exit(0)
+	}
 }
 
-// FirstStage builds the root in memory and hands over to its init. It touches
-// no disk, and it does not return.
-func FirstStage() {
+// bootOrRestart builds the root in memory and hands over to its init. It touches no disk.
+func bootOrRestart() {
 	err := firstStage(context.Background())
 	fmt.Printf("\nTortuga cannot boot this node: %v\nRestarting in 30 seconds.\n", err)
 	time.Sleep(30 * time.Second)
@@ -66,7 +71,7 @@ func firstStage(ctx context.Context) error {
 	if err := PrepareRoot(ctx, info.Join, Host(newRoot), &http.Client{Transport: &http.Transport{}}); err != nil {
 		return err
 	}
-	if err := installService(newRoot); err != nil {
+	if err := system(newRoot).installService(); err != nil {
 		return err
 	}
 	if err := switchRoot(); err != nil {
@@ -83,8 +88,8 @@ func mount(kind, dir, options string) error {
 }
 
 func raiseNetwork(ctx context.Context, link api.Link) error {
-	drivers, err := openDrivers("/")
-	if err != nil {
+	drivers, err := openDrivers()
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(modprobePath), 0o755), os.Symlink("/"+api.AgentFile, modprobePath)); err != nil {
 		return err
 	}
 	if loopback, err := netlink.LinkByName("lo"); err == nil {

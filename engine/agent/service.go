@@ -3,11 +3,10 @@ package agent
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 )
 
@@ -32,35 +31,30 @@ WantedBy=multi-user.target
 `
 
 // installService copies this program into a root and has systemd start it.
-func installService(dir string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
+func (s system) installService() error {
 	program, err := os.ReadFile("/proc/self/exe")
 	if err != nil {
 		return err
 	}
-	err = errors.Join(replace(root, installedAgent, program, 0o755), replace(root, unitFile, []byte(unit), 0o644), root.MkdirAll(path.Dir(unitLink), 0o755))
-	if linkErr := root.Symlink("/"+unitFile, unitLink); !errors.Is(linkErr, fs.ErrExist) {
-		err = errors.Join(err, linkErr)
+	link, err := s.place(unitLink, 0o755)
+	if err != nil {
+		return err
 	}
-	return err
+	return errors.Join(s.replace(installedAgent, program, 0o755), s.replace(unitFile, []byte(unit), 0o644), renameio.Symlink("/"+unitFile, link))
 }
 
 // Install runs at the end of an OS installation, whose new system is at root.
 // Enrolling comes last, because it tells the engine to boot the node from disk.
 func Install(ctx context.Context, root, join string) error {
-	if err := installService(root); err != nil {
+	if err := system(root).installService(); err != nil {
 		return err
 	}
-	system, err := os.Open(root)
+	folder, err := os.Open(root)
 	if err != nil {
 		return err
 	}
-	defer system.Close()
-	if err := unix.Syncfs(int(system.Fd())); err != nil {
+	defer folder.Close()
+	if err := unix.Syncfs(int(folder.Fd())); err != nil {
 		return err
 	}
 	s, err := openSession(ctx, filepath.Join(root, StateDir), join)

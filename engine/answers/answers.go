@@ -13,9 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nikolalohinski/gonja/v2"
-	"github.com/nikolalohinski/gonja/v2/exec"
-
 	"cluster/tortuga/assets"
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
@@ -30,6 +27,7 @@ type Install struct {
 	Installer string
 	// Links has the interface that booted first.
 	Links        []api.Link
+	NameServer   netip.Addr
 	UEFI         bool
 	KernelParams string
 	// Web is the installer's web server, and RepoPath the kit's tree on it.
@@ -55,41 +53,21 @@ func (in Install) Args() []string {
 // Render fills in the first template in configDir that is named for the
 // software profile, for the OS family, or for neither.
 func (in Install) Render(configDir string) (string, error) {
-	path, source, err := in.template(configDir)
-	if err != nil {
-		return "", err
-	}
-	text, err := render(source, in.variables())
-	if err != nil {
-		return "", model.Errorf(model.BadTemplate, "the template %s is faulty (%v); correct it, or delete it to use the built-in one", path, err)
-	}
-	if in.Kit.Method == model.Kickstart {
-		return in.kickstartHooks() + text, nil
-	}
-	return text, nil
-}
-
-func (in Install) template(configDir string) (path, source string, err error) {
 	kind := string(in.Kit.Method)
-	for _, name := range []string{kind + "-" + in.Software.Name, kind + "-" + in.family(), kind} {
-		path = filepath.Join(configDir, name+".tmpl")
-		data, err := os.ReadFile(path)
-		if !errors.Is(err, fs.ErrNotExist) {
-			// Installers choke on what Windows editors add.
-			return path, strings.NewReplacer("\ufeff", "", "\r\n", "\n").Replace(string(data)), err
+	name := kind + ".tmpl"
+	for _, narrower := range []string{kind + "-" + in.family() + ".tmpl", kind + "-" + in.Software.Name + ".tmpl"} {
+		if _, err := os.Lstat(filepath.Join(configDir, narrower)); !errors.Is(err, fs.ErrNotExist) {
+			name = narrower
 		}
 	}
-	return path, Stock[kind+".tmpl"], nil
-}
-
-func render(source string, variables map[string]any) (string, error) {
-	template, err := gonja.FromString(source)
+	text, err := render(configDir, name, in.variables())
 	if err != nil {
-		// The library quotes the whole template before it names the fault.
-		return "", errors.New(strings.Replace(err.Error(), "failed to parse template '"+source+"': ", "", 1))
+		return "", model.Errorf(model.BadTemplate, "the template %s is faulty (%v); correct it, or delete it to use the built-in one", filepath.Join(configDir, name), err)
 	}
-	text, err := template.ExecuteToString(exec.NewContext(variables))
-	return text + "\n", err
+	if in.Kit.Method == model.Kickstart {
+		return in.withKickstartHooks(text), nil
+	}
+	return text, nil
 }
 
 func (in Install) family() string {

@@ -20,9 +20,9 @@ func (in Install) kickstartArgs() []string {
 	return []string{"inst.ks=" + in.AnswersURL, "inst.repo=" + in.repoURL(), "ip=dhcp", in.bootInterface(), in.KernelParams}
 }
 
-// kickstartHooks go before the admin's text, so that the guard runs before any
-// other %pre, and a section that the template leaves open cannot swallow them.
-func (in Install) kickstartHooks() string {
+// withKickstartHooks puts the guard before any other %pre, and the agent's
+// install, which closes the grant, after every other %post.
+func (in Install) withKickstartHooks(text string) string {
 	return fmt.Sprintf(`%%pre --erroronfail
 set -e
 until curl -fsS -o %[1]s %[2]s; do sleep 5; done
@@ -30,13 +30,13 @@ chmod +x %[1]s
 %[1]s guard --join %[3]s
 %%end
 
+%[4]s
 %%post --nochroot --erroronfail
 set -e
 %[1]s install --root /mnt/sysimage --join %[3]s
 chroot /mnt/sysimage restorecon -R /usr/local/sbin /etc/systemd/system /var/lib/tortuga-agent || true
 %%end
-
-`, anacondaAgent, in.AgentURL, in.Join)
+`, anacondaAgent, in.AgentURL, in.Join, text)
 }
 
 func (in Install) networkLines() string {
@@ -44,8 +44,11 @@ func (in Install) networkLines() string {
 	for i, link := range in.Links {
 		line := fmt.Sprintf("network --device=%s --bootproto=static --ip=%s --netmask=%s --onboot=yes",
 			cmp.Or(string(link.MAC), link.Device), link.Address.Addr(), model.Netmask(link.Address))
+		if i == 0 && in.NameServer.IsValid() {
+			line += " --nameserver=" + in.NameServer.String()
+		}
 		if i == 0 {
-			line += fmt.Sprintf(" --gateway=%s --nameserver=%s --hostname=%s --activate", link.Gateway, in.Web.Addr(), in.FQDN)
+			line += fmt.Sprintf(" --gateway=%s --hostname=%s --activate", link.Gateway, in.FQDN)
 		} else {
 			line += " --nodefroute"
 		}
@@ -59,7 +62,10 @@ func (in Install) networkLines() string {
 func (in Install) partitionScript() string {
 	layout := model.Layout(in.Software.Partitions)
 	var script, parts strings.Builder
-	var disks, kept []string
+	var disks, kept, labels []string
+	for _, p := range layout {
+		labels = append(labels, p.Name)
+	}
 	script.WriteString("%pre --erroronfail\nset -e\n")
 	for i, p := range layout {
 		number, position := p.Position()
@@ -73,7 +79,7 @@ func (in Install) partitionScript() string {
 			continue
 		}
 		kept = append(kept, fmt.Sprintf("$kept%d", i))
-		fmt.Fprintf(&script, "kept%d=$(%s partition --label %s %s %d)\n", i, anacondaAgent, p.Name, disk, position)
+		fmt.Fprintf(&script, "kept%d=$(%s partition --label %s --type %s --layout %s %s %d)\n", i, anacondaAgent, p.Name, p.FSType, strings.Join(labels, ","), disk, position)
 		fmt.Fprintf(&script, "if [ -n \"$kept%d\" ]; then how%[1]d=\" --noformat --onpart=$kept%[1]d\"; else how%[1]d=\"%s\"; fi\n", i, newPartition(p, disk))
 		fmt.Fprintf(&parts, "%s$how%d\n", partLine(p), i)
 	}

@@ -19,15 +19,19 @@ const choosePreseedDisk = "disk=/dev/$(" + debianAgent + " disk 1) && debconf-se
 func (in Install) preseedArgs() []string {
 	link := in.Links[0]
 	host, domain, _ := strings.Cut(in.FQDN, ".")
-	return []string{"auto=true", "priority=critical", "url=" + in.AnswersURL, "interface=auto", in.bootInterface(),
+	args := []string{"auto=true", "priority=critical", "url=" + in.AnswersURL, "interface=auto", in.bootInterface(),
 		"hostname=" + host, "domain=" + domain, "netcfg/disable_autoconfig=true", "netcfg/confirm_static=true",
 		"netcfg/get_ipaddress=" + link.Address.Addr().String(), "netcfg/get_netmask=" + model.Netmask(link.Address),
-		"netcfg/get_gateway=" + link.Gateway.String(), "netcfg/get_nameservers=" + in.Web.Addr().String(),
-		"---", in.KernelParams}
+		"netcfg/get_gateway=" + link.Gateway.String()}
+	if in.NameServer.IsValid() {
+		args = append(args, "netcfg/get_nameservers="+in.NameServer.String())
+	}
+	return append(args, "---", in.KernelParams)
 }
 
 // DebianHooks are scripts for the installer's initrd. They use its plug-in
-// folders instead of early_command and late_command, which belong to the template.
+// folders instead of early_command and late_command, which belong to the template;
+// the numbers put the guard before the first and the install after the second.
 func (in Install) DebianHooks() []api.File {
 	hook := func(path, arguments string) api.File {
 		script := fmt.Sprintf("#!/bin/sh\nexec log-output -t tortuga %s %s --join %s\n", debianAgent, arguments, in.Join)
@@ -35,7 +39,7 @@ func (in Install) DebianHooks() []api.File {
 	}
 	return []api.File{
 		hook("lib/partman/init.d/00tortuga", "guard"),
-		hook("usr/lib/finish-install.d/06tortuga", "install --root /target"),
+		hook("usr/lib/finish-install.d/20tortuga", "install --root /target"),
 	}
 }
 

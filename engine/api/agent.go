@@ -62,9 +62,17 @@ type Link struct {
 
 // DiskReport comes from an OS installer that is about to partition.
 type DiskReport struct {
-	Blank    []string `json:"blank"`
-	Token    string   `json:"token"`
-	WithData []string `json:"withData"`
+	Disks []Disk `json:"disks"`
+	Token string `json:"token"`
+}
+
+// Disk is one that an installer could write.
+type Disk struct {
+	BuiltIn bool   `json:"builtIn"`
+	HasData bool   `json:"hasData"`
+	Name    string `json:"name"`
+	// Place is its path on the bus.
+	Place string `json:"place"`
 }
 
 // WipeAnswer lets an installer go on, or says why it must wait and ask again.

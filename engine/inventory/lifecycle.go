@@ -63,14 +63,19 @@ func Reinstall(tx *store.Tx, nodes []*model.Node) error {
 			return stillWaiting(old)
 		case kit == nil:
 			return model.Errorf(model.KitNotFound, "Node [%s] cannot be reinstalled, because its software profile has no OS kit; add it again with a profile that has one", old.Name)
+		case !kit.InstallsToDisk():
+			continue // every boot of a diskless node is a fresh one
 		}
 		node := old.Entering(model.Expired, "", tx.Now)
-		if kit.InstallsToDisk() {
-			node.Wipe = &model.Grant{Lapses: tx.Now.Add(model.GrantLife), Resume: old.State}
-			if old.Wipe.Open(tx.Now) {
-				// An install that is under way goes on, and its disks may already be changed.
-				node.Wipe.Boot, node.Wipe.Attempts, node.Wipe.Resume = old.Wipe.Boot, min(old.Wipe.Attempts, 1), old.Wipe.Resume
-			}
+		node.Wipe = &model.Grant{Lapses: tx.Now.Add(model.GrantLife), Resume: old.State}
+		switch earlier := old.Wipe; {
+		case !earlier.Open(tx.Now):
+		case earlier.Held:
+			node.Wipe.Boot, node.Wipe.Attempts = earlier.Boot, 1
+		case earlier.Attempts > 0:
+			node.Wipe.Resume = model.Failed // that install is called off, and may have changed the disks
+		default:
+			node.Wipe.Resume = earlier.Resume
 		}
 		if err := tx.Put(node); err != nil {
 			return err

@@ -44,6 +44,9 @@ func changeNetwork(tx *store.Tx, network model.Network, in api.NetworkChange) (a
 	if err := assignIP(&network.StartIP, in.StartIP); err != nil {
 		return api.Network{}, err
 	}
+	if holder := tx.Nodes.ByIP(network.Gateway); in.Gateway != nil && holder != nil && holder != tx.Installer() {
+		return api.Network{}, model.Errorf(model.NICExists, "[%s] is the address of node [%s]; give the router's address, or delete that node first", network.Gateway, holder.Name)
+	}
 	if err := putNetwork(tx, &network); err != nil {
 		return api.Network{}, err
 	}

@@ -49,7 +49,7 @@ func (p *Provisioner) install(b *boot) answers.Install {
 	return answers.Install{
 		Settings: settings, Kit: b.kit, Software: b.state.SoftwareProfiles.Get(b.node.SoftwareProfile),
 		FQDN: b.node.FQDN(settings.DNSZone), Installer: b.state.Installer().Name,
-		Links: linksOf(b.state, b.node, b.nic), UEFI: b.UEFI, KernelParams: b.kernelParams(),
+		Links: linksOf(b.state, b.node, b.nic), NameServer: nameServer(b.state, web.Addr()), UEFI: b.UEFI, KernelParams: b.kernelParams(),
 		Web: web, RepoPath: repo.Path(b.kit), Join: p.join(b),
 		AnswersURL: netboot.BootURL(web, b.token, answersFile), AgentURL: netboot.BootURL(web, b.token, api.AgentFile),
 	}

@@ -25,9 +25,7 @@ func (p *Provisioner) ConfigOf(node *model.Node) (config api.NodeConfig, err err
 		fmt.Sprintf("%s %s %s", nic.IP, node.FQDN(zone), model.ShortName(node.Name)),
 		fmt.Sprintf("%s %s.%s %[2]s", server, installer, zone),
 	}}
-	if state.Enabled(model.DNSComponent) {
-		config.NameServer = server
-	}
+	config.NameServer = nameServer(state, server)
 	if config.AuthorizedKeys, err = p.authorizedKeys(); err != nil {
 		return config, err
 	}

@@ -85,7 +85,7 @@ func (b bench) node() *model.Node { return b.store.View().Nodes.ByMAC(mac) }
 
 func (b bench) expect(state model.State, granted bool, message string) {
 	b.t.Helper()
-	b.write(sweep)
+	b.write(b.sweep)
 	if node := b.node(); node.State != state || (node.Wipe != nil) != granted || !strings.Contains(node.Message, message) {
 		b.t.Errorf("got %+v, want %s, grant %v, %q", node, state, granted, message)
 	}
@@ -147,6 +147,8 @@ func TestAnUnusedOfferRunsOut(t *testing.T) {
 func TestAProvisionedNodeThatNeverStartsIsUnresponsive(t *testing.T) {
 	withFakeClock(t, func(b bench) {
 		b.addIn(model.Provisioned)
+		time.Sleep(500 * time.Second)
+		b.Saw(b.node().ID, model.StageImage, "50%")
 		time.Sleep(599 * time.Second)
 		b.expect(model.Provisioned, false, "")
 		time.Sleep(2 * time.Second)

@@ -2,7 +2,6 @@ package provision
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"cluster/tortuga/engine/api"
@@ -12,44 +11,6 @@ import (
 )
 
 var errBadToken = model.Errorf(model.NotAuthorised, "The token is unknown, spent or out of date; boot the node from the network again")
-
-// AskToWipe is an installer's last check before it partitions.
-func (p *Provisioner) AskToWipe(in api.DiskReport) (answer api.WipeAnswer, err error) {
-	if _, err := p.bootOf(p.store.View(), in.Token); err != nil {
-		return answer, errBadToken // without troubling the writer
-	}
-	var id model.ID
-	err = p.store.Update(func(tx *store.Tx) error {
-		b, err := p.bootOf(tx.State, in.Token)
-		if err != nil || !b.kit.InstallsToDisk() {
-			return errBadToken
-		}
-		id, answer = b.node.ID, judgeDisks(b.node, in)
-		if b.node.Message == answer.Reason && b.node.Wipe.BlankOnly == !answer.Granted {
-			return nil
-		}
-		// Once the install has written to blank disks, a second attempt may go over them.
-		node, grant := b.node.Entering(b.node.State, answer.Reason, tx.Now), *b.node.Wipe
-		grant.BlankOnly, node.Wipe = !answer.Granted, &grant
-		return tx.Put(node)
-	})
-	if err == nil && answer.Granted {
-		p.Saw(id, model.StageDisks, "")
-	}
-	return answer, err
-}
-
-func judgeDisks(node *model.Node, disks api.DiskReport) api.WipeAnswer {
-	switch {
-	case node.Wipe.BlankOnly && len(disks.WithData) > 0:
-		return api.WipeAnswer{Reason: fmt.Sprintf("was discovered with data on %s; to wipe it run 'reboot-node --reinstall --node %s', or delete the node to spare it",
-			nodeText(strings.Join(disks.WithData, ", ")), model.ShortName(node.Name))}
-	case node.Wipe.BlankOnly && len(disks.Blank) == 0:
-		// A slow controller's disks must not pass for blank by being late.
-		return api.WipeAnswer{Reason: "shows its installer no disk yet; if this lasts, check its disk controller"}
-	}
-	return api.WipeAnswer{Granted: true}
-}
 
 // Enrol binds a boot's token to the first key that presents it. That closes the
 // boot's URLs and the grant to wipe. The same key may ask again.

@@ -23,10 +23,16 @@ func (p *Provisioner) Lease(mac model.MAC) (netboot.Lease, bool) {
 	settings, link := state.Settings(), linkOf(state, nic)
 	lease := netboot.Lease{Node: node.ID, MAC: mac, Address: link.Address, Router: link.Gateway, Server: serverFor(state, node, nic),
 		HostName: model.ShortName(node.Name), Domain: settings.DNSZone, Seconds: settings.LeaseSeconds}
-	if state.Enabled(model.DNSComponent) {
-		lease.DNS = lease.Server
-	}
+	lease.DNS = nameServer(state, lease.Server)
 	return lease, true
+}
+
+// nameServer is unset while the dns component is off.
+func nameServer(state *store.State, installer netip.Addr) netip.Addr {
+	if state.Enabled(model.DNSComponent) {
+		return installer
+	}
+	return netip.Addr{}
 }
 
 // linkOf routes through the installer unless the network has a gateway.

@@ -108,7 +108,7 @@ func (p *Provisioner) beginInstall(b *boot) error {
 		}
 		node, grant := retrying(old, tx.Now), *old.Wipe
 		grant.Attempts, grant.Boot, grant.Lapses = grant.Attempts+1, b.Boot, tx.Now.Add(model.GrantLife)
-		node.Wipe, granted = &grant, true
+		grant.Held, node.Wipe, granted = false, &grant, true
 		return tx.Put(node)
 	})
 	if err == nil && !granted {
@@ -122,7 +122,7 @@ func retrying(node *model.Node, now time.Time) *model.Node {
 	switch {
 	case node.State != model.Failed:
 		return node.Entering(node.State, "", now)
-	case node.Identity == nil:
+	case node.Identity == nil || node.Wipe == nil:
 		return node.Entering(model.Discovered, "", now)
 	}
 	return node.Entering(model.Expired, "", now)

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"cluster/tortuga/engine/api"
@@ -44,6 +45,7 @@ func (p *Provisioner) AwaitOrder(ctx context.Context, node model.ID) (order api.
 func (a *presence) send(order api.Order) bool {
 	orders := a.orders
 	if a.orders = nil; orders != nil {
+		a.lastSeen = time.Now()
 		orders <- order
 	}
 	return orders != nil
@@ -54,12 +56,9 @@ func (p *Provisioner) agentAnswers(ctx context.Context, node model.ID) (answered
 	deadline := p.started.Add(reconnectTime)
 	var before int
 	p.with(node, func(live *liveNode) {
-		before = live.agent.requests
-		if before > 0 {
+		live.agent.send(api.Order{})
+		if before = live.agent.requests; before > 0 {
 			deadline = live.agent.lastSeen.Add(answerTime)
-		}
-		if live.agent.send(api.Order{}) {
-			deadline = time.Now().Add(answerTime)
 		}
 	})
 	for !answered && time.Now().Before(deadline) {
@@ -74,7 +73,7 @@ func (p *Provisioner) agentAnswers(ctx context.Context, node model.ID) (answered
 }
 
 // Reboot orders nodes to restart, after granting the reinstall if one is asked for.
-func (p *Provisioner) Reboot(_ context.Context, in api.Reboot) (api.RebootResult, error) {
+func (p *Provisioner) Reboot(ctx context.Context, in api.Reboot) (api.RebootResult, error) {
 	var nodes []*model.Node
 	err := p.store.Update(func(tx *store.Tx) (err error) {
 		if nodes, err = inventory.SelectCompute(tx.State, in.Spec); err != nil || !in.Reinstall {
@@ -86,14 +85,24 @@ func (p *Provisioner) Reboot(_ context.Context, in api.Reboot) (api.RebootResult
 	if err != nil {
 		return result, err
 	}
-	for _, node := range nodes {
+	reached := make([]bool, len(nodes))
+	var orders sync.WaitGroup
+	for i, node := range nodes {
 		// An installer that waited for this confirmation goes on by itself.
-		confirmed := in.Reinstall && node.Wipe.Open(time.Now()) && node.Wipe.BlankOnly && node.Wipe.Attempts > 0
-		p.with(node.ID, func(live *liveNode) {
-			if !confirmed && !live.agent.send(api.Order{Reboot: true}) {
-				result.Unreachable = append(result.Unreachable, node.Name)
+		if reached[i] = in.Reinstall && node.Wipe.Open(time.Now()) && node.Wipe.Held; reached[i] || node.Identity == nil {
+			continue
+		}
+		orders.Go(func() {
+			if p.agentAnswers(ctx, node.ID) {
+				p.with(node.ID, func(live *liveNode) { reached[i] = live.agent.send(api.Order{Reboot: true}) })
 			}
 		})
+	}
+	orders.Wait()
+	for i, node := range nodes {
+		if !reached[i] {
+			result.Unreachable = append(result.Unreachable, node.Name)
+		}
 	}
 	return result, nil
 }

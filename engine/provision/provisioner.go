@@ -71,7 +71,7 @@ func (p *Provisioner) Run(ctx context.Context) {
 	for ticks := time.Tick(sweepInterval); ctx.Err() == nil; {
 		select {
 		case <-ticks:
-			p.update(sweep)
+			p.update(p.sweep)
 		case <-ctx.Done():
 		}
 	}

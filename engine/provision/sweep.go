@@ -12,15 +12,15 @@ import (
 
 const (
 	sweepInterval = 10 * time.Second
-	// firstBootTime is how long a Provisioned node has to become Installed.
+	// firstBootTime is how long a Provisioned node may be silent before it is Installed.
 	firstBootTime = 600 * time.Second
 )
 
 // sweep records the deadlines that have passed. Grants and discoveries are
 // also checked where they are used, so safety does not depend on its timing.
-func sweep(tx *store.Tx) error {
+func (p *Provisioner) sweep(tx *store.Tx) error {
 	for old := range tx.Before.Nodes.All() {
-		if node := overdue(old, tx.Now); node != nil {
+		if node := p.overdue(old, tx.Now); node != nil {
 			if err := tx.Put(node); err != nil {
 				return err
 			}
@@ -30,7 +30,7 @@ func sweep(tx *store.Tx) error {
 	return inventory.CloseDiscoveries(tx)
 }
 
-func overdue(old *model.Node, now time.Time) *model.Node {
+func (p *Provisioner) overdue(old *model.Node, now time.Time) *model.Node {
 	lapsed := old.Wipe != nil && !old.Wipe.Open(now)
 	switch {
 	case lapsed && old.Wipe.Attempts > 0:
@@ -39,8 +39,19 @@ func overdue(old *model.Node, now time.Time) *model.Node {
 		node := old.Entering(cmp.Or(old.Wipe.Resume, model.Discovered), "the reinstall lapsed, because the node did not boot from the network within a day", now)
 		node.Wipe = nil
 		return node
-	case old.State == model.Provisioned && now.Sub(old.Since) > firstBootTime:
-		return old.Entering(model.Unresponsive, "its system has not started ten minutes after it was provisioned; look at its console", now)
+	case old.State == model.Provisioned && now.Sub(old.Since) > firstBootTime && now.Sub(p.lastProgress(old.ID)) > firstBootTime:
+		return old.Entering(model.Unresponsive, "its system has not started, and it has been silent for ten minutes; look at its console", now)
 	}
 	return nil
+}
+
+// lastProgress keeps a node whose image is still arriving from being given up on.
+func (p *Provisioner) lastProgress(node model.ID) time.Time {
+	last := p.started
+	p.with(node, func(live *liveNode) {
+		if steps := live.timeline; len(steps) > 0 {
+			last = steps[len(steps)-1].Time
+		}
+	})
+	return last
 }

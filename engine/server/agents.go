@@ -10,8 +10,8 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-// maxAgentRequest is far above a certificate request or a report.
-const maxAgentRequest = 64 << 10
+// maxAgentRequest is room for the disk report of a large storage server.
+const maxAgentRequest = 1 << 20
 
 // Agents is the API for nodes. It has no route that names a node: a token or a
 // certificate says who is calling, and speaks for that node alone.

@@ -81,7 +81,12 @@ type Grant struct {
 	// BlankOnly holds the install back if the disks carry data: nobody named
 	// this machine, it just booted at the right time.
 	BlankOnly bool `json:"blankOnly,omitempty"`
-	Attempts  int  `json:"attempts,omitempty"`
+	// Blank has the places of the disks that were blank when such an install
+	// went ahead. What a later attempt finds on them is its own.
+	Blank []string `json:"blank,omitempty"`
+	// Held means that the installer is waiting for leave to partition.
+	Held     bool `json:"held,omitempty"`
+	Attempts int  `json:"attempts,omitempty"`
 	// Boot is the install under way, stored so that it outlives a restart of the engine.
 	Boot Boot `json:"boot,omitzero"`
 }

@@ -27,7 +27,8 @@ For OS installers, from the hooks that Tortuga gives them:
   tortuga-agent guard --join TOKEN               wait until the disks may be wiped
   tortuga-agent install --root DIR --join TOKEN  put the agent into the new system
   tortuga-agent disk N                           name the Nth built-in disk
-  tortuga-agent partition --label L DISK N       name a partition to preserve, if it is there
+  tortuga-agent partition --label L --type T --layout L,M DISK N
+                                                 name a partition to preserve, if it is there
   tortuga-agent partitions --except A,B DISK...  list the other partitions
 `
 
@@ -35,9 +36,7 @@ var errUsage = errors.New("usage")
 
 // Main returns the exit status.
 func Main() int {
-	if agent.IsFirstStage() {
-		agent.FirstStage()
-	}
+	agent.TakeOverInInitramfs()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	command, args := "", os.Args[1:]
@@ -62,6 +61,7 @@ func dispatch(ctx context.Context, command string, args []string) error {
 	flags.Usage = func() {}
 	state, root := flags.String("state", "/"+agent.StateDir, ""), flags.String("root", "", "")
 	label, except := flags.String("label", "", ""), flags.String("except", "", "")
+	fsType, layout := flags.String("type", "", ""), flags.String("layout", "", "")
 	var join string
 	flags.Func("join", "", func(value string) error {
 		join = value
@@ -92,8 +92,8 @@ func dispatch(ctx context.Context, command string, args []string) error {
 		name, err := disks.Nth(number)
 		fmt.Println(name)
 		return err
-	case command == "partition" && flags.NArg() == 2:
-		name, err := disks.Partition(flags.Arg(0), number, *label)
+	case command == "partition" && flags.NArg() == 2 && *label != "" && *layout != "":
+		name, err := disks.Find(agent.Preserved{Disk: flags.Arg(0), Number: number, Label: *label, FSType: *fsType, Layout: strings.Split(*layout, ",")})
 		fmt.Println(name)
 		return err
 	case command == "partitions":

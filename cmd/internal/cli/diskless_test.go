@@ -3,6 +3,7 @@ package cli_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -60,7 +61,8 @@ func failsWith(t testing.TB, err error, text string) {
 
 func TestADisklessNodeIsSetUpAndKeepsItsIdentity(t *testing.T) {
 	image := rootImage(t)
-	must(t, rack.WriteFiles(image, map[string]string{"etc/ssh/ssh_host_rsa_key": "shared", "root/.ssh/authorized_keys": "ssh-rsa IMAGE\n"}))
+	must(t, rack.WriteFiles(image, map[string]string{"etc/ssh/ssh_host_rsa_key": "shared", "home/root/.ssh/authorized_keys": "ssh-rsa IMAGE\n"}))
+	must(t, os.Symlink("/home/root", filepath.Join(image, "root")))
 	must(t, os.Symlink("/run/systemd/resolve/stub-resolv.conf", filepath.Join(image, "etc/resolv.conf")))
 	must(t, os.Link(filepath.Join(image, "sbin/init"), filepath.Join(image, "sbin/telinit")))
 	c := newCluster(t, image)
@@ -76,7 +78,7 @@ func TestADisklessNodeIsSetUpAndKeepsItsIdentity(t *testing.T) {
 	equal(t, onNode("etc/resolv.conf"), "search private\nnameserver "+c.address(1)+"\n")
 	equal(t, onNode("sbin/telinit"), harness.ReadFile(t, image, "sbin/init"))
 	contains(t, onNode("etc/hosts"), c.address(2)+" n1.private n1", "localhost")
-	contains(t, onNode("root/.ssh/authorized_keys"), "ssh-rsa IMAGE", harness.ReadFile(t, c.Root.SSHKey()+".pub"))
+	contains(t, onNode("home/root/.ssh/authorized_keys"), "ssh-rsa IMAGE", harness.ReadFile(t, c.Root.SSHKey()+".pub"))
 	if _, err := os.Stat(filepath.Join(machine.Root(), "etc/ssh/ssh_host_rsa_key")); err == nil {
 		t.Error("the image's own host key was kept")
 	}
@@ -88,6 +90,7 @@ func TestADisklessNodeIsSetUpAndKeepsItsIdentity(t *testing.T) {
 	equal(t, c.Node("n1").State, model.Installed)
 	equal(t, onNode("etc/ssh/ssh_host_ed25519_key.pub"), hostKey)
 
+	c.Run(fmt.Sprintf("setup --force --http-port %d", c.site.Ports.DHCP+1))
 	other := c.add(2)
 	must(t, other.BootDiskless(c.ctx()))
 	if harness.ReadFile(t, other.Root(), "etc/ssh/ssh_host_ed25519_key.pub") == hostKey {

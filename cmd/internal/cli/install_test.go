@@ -91,6 +91,9 @@ func TestUnfinishedInstallsEndInError(t *testing.T) {
 	c.bootsFromDisk(machine)
 	contains(t, c.AwaitState("n1", model.Failed).Message, "3 times", "reboot-node --reinstall")
 	c.Run("reboot-node --reinstall --node n1")
+	_, join := c.kickstart(machine)
+	c.Run("reboot-node --reinstall --node n1") // the install under way must not use this one up
+	failsWith(t, agent.Guard(c.ctx(), join, disks(t, "")), "spent")
 	c.kickstart(machine)
 }
 
@@ -99,11 +102,18 @@ func TestADiscoveredMachineWithDataWaitsForAnAdmin(t *testing.T) {
 	c.Run(addNodes + "--count 3")
 	_, blank := c.kickstart(c.machine(1))
 	late, ctx, passed := disks(t, strings.Repeat("\x00", 4096)), c.ctx(), make(chan error)
-	must(t, os.Rename(string(late), string(late)+"-late"))
+	must(t, rack.WriteFiles(string(late), map[string]string{"sys/block/sda/removable": "1"}))
 	go func() { passed <- agent.Guard(ctx, blank, late) }()
-	harness.Eventually(t, "the wait for a disk", func() bool { return strings.Contains(c.Node("n1").Message, "no disk yet") })
-	must(t, os.Rename(string(late)+"-late", string(late)))
+	harness.Eventually(t, "the wait for a disk", func() bool { return strings.Contains(c.Node("n1").Message, "no built-in disk yet") })
+	must(t, os.Remove(string(late)+"/sys/block/sda/removable"))
 	must(t, <-passed)
+
+	// A second attempt may go over its own work, but not over a disk that it has not seen.
+	_, again := c.kickstart(c.machine(1))
+	must(t, agent.Guard(ctx, again, disks(t, "half an install")))
+	must(t, rack.WriteFiles(string(late), map[string]string{"sys/block/sdb/device/model": "", "dev/sdb": "precious"}))
+	go func() { _ = agent.Guard(ctx, again, late) }()
+	harness.Eventually(t, "the hold", func() bool { return strings.Contains(c.Node("n1").Message, "data on sdb") })
 
 	hold := func(number int, name string) <-chan error {
 		_, join := c.kickstart(c.machine(number))
@@ -141,8 +151,16 @@ func TestTemplatesAreOverriddenAndTheNodeStillReportsBack(t *testing.T) {
 	if strings.Contains(message, "secret") {
 		t.Errorf("the message quotes the template: %s", message)
 	}
-	write("kickstart-compute.tmpl", "mended")
-	c.kickstart(machine)
+	for source, want := range map[string]string{
+		"{{ 1 % 0 }}": "divide by zero", `{% include "/etc/hostname" %}`: "outside the config folder",
+		"{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}": "more than 2000", `{% include "kickstart-compute.tmpl" %}`: "more than 2000",
+	} {
+		write("kickstart-compute.tmpl", source)
+		contains(t, c.netBoot(machine).Text, "is faulty", want)
+	}
+	write("kickstart-compute.tmpl", `{% macro m(x) %}<{{ x }}>{% endmacro %}{{ m(os) }}{% include "kickstart-rhel.tmpl" %}`)
+	text, _ = c.kickstart(machine)
+	contains(t, text, "\n<rocky>family\n\n%post --nochroot")
 	equal(t, c.Node("n1").State, model.Discovered)
 }
 

@@ -53,7 +53,7 @@ func rebootNode() *cobra.Command {
 			case !input.Reinstall:
 				return model.Errorf(model.OperationFailed, "No agent is connected on %s; restart by hand", model.Fold(result.Unreachable))
 			}
-			note("The reinstall is recorded, but no agent is connected on %s; boot from the network by hand.", model.Fold(result.Unreachable))
+			note("The reinstall happens at the next network boot, but no agent is connected on %s; restart by hand.", model.Fold(result.Unreachable))
 			return nil
 		}),
 	}

@@ -69,6 +69,7 @@ func TestRefusalsSayWhatToDoAndChangeNothing(t *testing.T) {
 	c.refuses(addNodes+"--count 25", 119, "exceeds software profile limit of 25 nodes", "--max-nodes")
 	c.refuses(addNodes+"--count 999999999999", 119, "limit of 200000")
 	c.refuses("add-nodes --software-profile Installer -n1", 119, "reserved")
+	c.refuses("update-network --network "+c.site.Installer.String()+" --gateway "+c.address(2), 22, "node [n1.private]")
 	c.refuses("add-network --network 127.0.0.0/8", 24, "overlaps")
 	c.refuses("update-hardware-profile compute --kernel-parameters ${x}", 8, "boot loader")
 

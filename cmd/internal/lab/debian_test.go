@@ -54,7 +54,7 @@ d-i preseed/early_command string \
   [ "$(debconf-get passwd/root-password-crypted | wc -c)" -gt 100 ] && tell rootpw; \
   wget -qO- http://{{ mirror_host }}{{ mirror_directory }}/dists/{{ suite }}/Release && tell mirror works; \
   /lib/partman/init.d/00tortuga && tell guard passed; \
-  mkdir -p /target && /usr/lib/finish-install.d/06tortuga && tell "installed $(find /target -type f | sort | tr '\n' ' ')"; \
+  mkdir -p /target && /usr/lib/finish-install.d/20tortuga && tell "installed $(find /target -type f | sort | tr '\n' ' ')"; \
   reboot -f
 `
 

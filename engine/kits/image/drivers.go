@@ -23,6 +23,7 @@ var networkDrivers = []string{
 	"drivers/net/ethernet/", "drivers/net/phy/", "drivers/net/mdio/", "drivers/net/hyperv/", "drivers/net/vmxnet3/",
 	"drivers/net/virtio_net", "drivers/net/xen-netfront", "drivers/net/usb/", "drivers/usb/host/xhci-pci", "drivers/virtio/virtio_pci", "drivers/virtio/virtio_mmio",
 	"drivers/pci/controller/pci-hyperv",
+	"crypto/crc32c", // several cards ask for it by an alias
 }
 
 // Switch chips, not cards; their firmware is larger than all the rest.
@@ -126,10 +127,6 @@ func (s *driverSet) inspect(module []byte) (driver model.Driver, err error) {
 			before, _, _ := strings.Cut(strings.TrimPrefix(value, "pre:"), "post:")
 			driver.Needs = append(driver.Needs, strings.Fields(moduleName(strings.ReplaceAll(before, ",", " ")))...)
 		}
-	}
-	// libcrc32c asks the kernel for "crc32c", which the kernel would ask modprobe for.
-	if slices.Contains(driver.Needs, "crc32c") {
-		driver.Needs = append(driver.Needs, "crc32c_generic")
 	}
 	return driver, err
 }

@@ -1,0 +1,67 @@
+package agent
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Partitions lists a disk's partitions.
+func (d Disks) Partitions(disk string) []string {
+	files, _ := filepath.Glob(d.path("sys/block", disk, "*/partition"))
+	for i, file := range files {
+		files[i] = filepath.Base(filepath.Dir(file))
+	}
+	return files
+}
+
+// property is what udev found out about a partition.
+func (d Disks) property(disk, partition, key string) string {
+	for line := range strings.Lines(d.read("run/udev/data", "b"+d.read("sys/block", disk, partition, "dev"))) {
+		if value, found := strings.CutPrefix(line, "E:"+key+"="); found {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// Preserved is a partition that a profile wants kept.
+type Preserved struct {
+	Disk          string
+	Number        int
+	Label, FSType string
+	// Layout has the labels of all the profile's partitions.
+	Layout []string
+}
+
+// Find names the partition to keep, or returns "" if it is yet to be made. The
+// label comes first because installers insert boot partitions, which shifts the
+// numbers. Where it cannot be sure, it fails, since all others will be cleared.
+func (d Disks) Find(want Preserved) (string, error) {
+	for _, disk := range slices.Concat([]string{want.Disk}, d.Fixed()) {
+		for _, name := range d.Partitions(disk) {
+			if labelled := d.property(disk, name, "ID_FS_LABEL") == want.Label; labelled && disk == want.Disk {
+				return name, nil
+			} else if labelled {
+				return "", fmt.Errorf("the partition to preserve, %s, is %s and not on %s; correct its --device in the software profile", want.Label, name, want.Disk)
+			}
+		}
+	}
+	var doubtful []string
+	for _, name := range d.Partitions(want.Disk) {
+		fsType := d.property(want.Disk, name, "ID_FS_TYPE")
+		switch number := d.read("sys/block", want.Disk, name, "partition"); {
+		case slices.Contains(want.Layout, d.property(want.Disk, name, "ID_FS_LABEL")):
+		case fsType == want.FSType && number == strconv.Itoa(want.Number):
+			return name, nil
+		case fsType != "" && fsType != "swap" && fsType != "vfat":
+			doubtful = append(doubtful, name)
+		}
+	}
+	if doubtful != nil {
+		return "", fmt.Errorf("no partition is labelled %s, but it might be one of %v; label the one to preserve, or install once with --no-preserve", want.Label, doubtful)
+	}
+	return "", nil
+}
