@@ -38,7 +38,11 @@ func actions() []action {
 			w.focus = nodesPane
 			return w.filter.Focus()
 		}},
-		{[]string{"enter"}, "enter", "show the node's boot on the whole screen", "boot", simply(func(w *workbench) { w.focus, w.zoomed = bootPane, true })},
+		{[]string{"enter"}, "enter", "show the node's boot on the whole screen", "boot", simply(func(w *workbench) {
+			if w.selected() != nil {
+				w.focus, w.zoomed = bootPane, true
+			}
+		})},
 		{[]string{"tab"}, "tab", "next pane", "pane", simply(func(w *workbench) { w.focus = (w.focus + 1) % paneCount })},
 		{[]string{"1"}, "1", "nodes", "", focusing(nodesPane)},
 		{[]string{"2"}, "2", "boot stages", "", focusing(bootPane)},

@@ -82,7 +82,7 @@ func (w *workbench) nodeLines(s size) []string {
 	}
 	lines := []string{w.title(nodesPane, title, s.width)}
 	if len(w.cluster.byName) == 0 {
-		return append(lines, "", "  No nodes yet. Press w for the wizard, or run 'tortuga add-nodes --help'.")
+		return append(lines, "", "  No nodes yet. Press w for the wizard, or use 'tortuga add-nodes'.")
 	}
 	nameWidth := max(len("NAME"), min(w.cluster.nameWidth, s.width/4))
 	columns := func(mark, name, state, address, profile, boot, doing string) string {

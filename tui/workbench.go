@@ -110,7 +110,7 @@ func (w *workbench) receive(batch api.Batch) tea.Cmd {
 }
 
 func (w *workbench) openWizard() tea.Cmd {
-	if w.status == nil {
+	if w.status == nil || !w.lost.IsZero() {
 		return nil
 	}
 	w.wizard = wizard.New(w.ctx, w.client, *w.status)

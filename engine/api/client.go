@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/gorilla/schema"
 
@@ -37,6 +39,9 @@ func Local(socket string) *Client {
 			conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
 			return err
 		})
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+			err = errors.New("the engine is not running; any tortuga command but status starts it")
+		}
 		return conn, err
 	}
 	return &Client{Base: "http://engine", HTTP: &http.Client{Transport: &http.Transport{DialContext: dial}}}
@@ -95,7 +100,7 @@ func (r Route[In, Out]) open(ctx context.Context, c *Client, in In) (io.ReadClos
 	}
 	response, err := c.HTTP.Do(request)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("no answer: %w", errors.Unwrap(err)) // the outer error only adds the URL
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil

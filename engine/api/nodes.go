@@ -100,6 +100,11 @@ type Deletion struct {
 	Spec  string `json:"spec"`
 }
 
+// DeletionResult has the names in the nodespec that no node had.
+type DeletionResult struct {
+	Unmatched []string `json:"unmatched"`
+}
+
 // Reboot restarts the nodes of a nodespec.
 type Reboot struct {
 	Reinstall bool   `json:"reinstall,omitempty"`

@@ -55,7 +55,7 @@ var (
 
 	ListNodes     = Route[NodeFilter, []Node]{"GET", "/v1/nodes"}
 	AddNodes      = Route[NewNodes, Request]{"POST", "/v1/nodes"}
-	DeleteNodes   = Route[Deletion, None]{"POST", "/v1/nodes/delete"}
+	DeleteNodes   = Route[Deletion, DeletionResult]{"POST", "/v1/nodes/delete"}
 	RebootNodes   = Route[Reboot, RebootResult]{"POST", "/v1/nodes/reboot"}
 	SetNodeStatus = Route[StatusChange, None]{"POST", "/v1/nodes/status"}
 

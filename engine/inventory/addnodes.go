@@ -126,7 +126,7 @@ func countToAdd(in api.NewNodes) (int, error) {
 	case listed == 0:
 		return in.Count, nil
 	case in.Count != 0 && in.Count != listed:
-		return 0, model.Errorf(model.InvalidArgument, "--count is %d but the request describes %s; leave --count out", in.Count, model.Plural(listed, "node"))
+		return 0, model.Errorf(model.InvalidArgument, "--count is %d, but the names and addresses given describe %s; leave one or the other out", in.Count, model.Plural(listed, "node"))
 	default:
 		return listed, nil
 	}
@@ -165,7 +165,7 @@ func checkBootable(state *store.State, hardware *model.HardwareProfile) error {
 func putNodes(tx *store.Tx, hardware *model.HardwareProfile, blank model.Node, wanted []api.NewNode) error {
 	allocator := newAllocator(tx)
 	nodes := make([]*model.Node, len(wanted))
-	lines := map[model.MAC]int{}
+	seen := map[model.MAC]bool{}
 	for i, given := range wanted {
 		node := blank
 		nodes[i] = &node
@@ -173,10 +173,10 @@ func putNodes(tx *store.Tx, hardware *model.HardwareProfile, blank model.Node, w
 			return onLine(given, err)
 		}
 		for _, nic := range node.NICs {
-			if line, repeated := lines[nic.MAC]; repeated && nic.MAC != "" {
-				return onLine(given, repeatedMAC(nic.MAC, line))
+			if seen[nic.MAC] && nic.MAC != "" {
+				return model.Errorf(model.DuplicateMAC, "MAC address [%s] is given twice; remove one", nic.MAC)
 			}
-			lines[nic.MAC] = given.Line
+			seen[nic.MAC] = true
 		}
 		allocator.reserve(&node)
 	}
@@ -189,13 +189,6 @@ func putNodes(tx *store.Tx, hardware *model.HardwareProfile, blank model.Node, w
 		}
 	}
 	return nil
-}
-
-func repeatedMAC(mac model.MAC, firstLine int) error {
-	if firstLine == 0 {
-		return model.Errorf(model.DuplicateMAC, "MAC address [%s] is given twice; remove one", mac)
-	}
-	return model.Errorf(model.DuplicateMAC, "MAC address [%s] is also on line %d; remove one of the lines", mac, firstLine)
 }
 
 func onLine(node api.NewNode, err error) error {

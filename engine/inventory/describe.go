@@ -21,6 +21,9 @@ func describe(state *store.State, hardware *model.HardwareProfile, node *model.N
 			return err
 		}
 	}
+	if state.Nodes.ByShortName(model.ShortName(node.Name)) == state.Installer() {
+		return model.Errorf(model.NodeExists, "[%s] is the installer's own name; choose another", node.Name)
+	}
 	node.NICs = make([]model.NIC, len(hardware.Networks))
 	for i, attachment := range hardware.Networks {
 		node.NICs[i] = model.NIC{Device: attachment.Device, Network: attachment.Network}
@@ -33,7 +36,7 @@ func describe(state *store.State, hardware *model.HardwareProfile, node *model.N
 		}
 		i := slotFor(state, node.NICs, used, wanted.Device, addr)
 		if i < 0 {
-			return model.Errorf(model.InvalidArgument, "Hardware profile [%s] has no free network for the NIC %s; its networks are %v",
+			return model.Errorf(model.InvalidArgument, "Hardware profile [%s] has no free network for the NIC %s; its networks are %v. Several MACs are the NICs of one machine: add several machines with --mac-file",
 				hardware.Name, cmp.Or(wanted.Device, wanted.MAC, wanted.IP), hardwareView(state, hardware).Networks)
 		}
 		if network := state.Networks.Get(node.NICs[i].Network); addr.IsValid() && (!network.HasHost(addr) || addr == network.Gateway) {

@@ -10,11 +10,13 @@ import (
 
 // DeleteNodes removes all of the nodes or none. Their leases, names, boot URLs
 // and certificates end with the record; the machines are not touched.
-func DeleteNodes(tx *store.Tx, in api.Deletion) (api.None, error) {
+func DeleteNodes(tx *store.Tx, in api.Deletion) (result api.DeletionResult, err error) {
 	nodes, err := SelectCompute(tx.State, in.Spec)
 	if err != nil {
-		return api.None{}, err
+		return result, err
 	}
+	spec, _ := model.ParseNodeSpec(in.Spec) // it has just been parsed
+	result.Unmatched = slices.DeleteFunc(spec.Names, func(name string) bool { return nodeNamed(tx.State, name) != nil })
 	leaving := map[model.ID]int{}
 	var discoveries []model.ID
 	for _, node := range nodes {
@@ -25,7 +27,7 @@ func DeleteNodes(tx *store.Tx, in api.Deletion) (api.None, error) {
 	}
 	for profile := range tx.SoftwareProfiles.All() {
 		if err := checkMayLeave(tx.State, profile, leaving[profile.ID], in.Force); err != nil {
-			return api.None{}, err
+			return result, err
 		}
 	}
 	for _, node := range nodes {
@@ -33,10 +35,10 @@ func DeleteNodes(tx *store.Tx, in api.Deletion) (api.None, error) {
 	}
 	for _, request := range discoveries {
 		if err := finishDiscovery(tx, request); err != nil {
-			return api.None{}, err
+			return result, err
 		}
 	}
-	return api.None{}, nil
+	return result, nil
 }
 
 func checkMayLeave(state *store.State, profile *model.SoftwareProfile, count int, force bool) error {
@@ -60,7 +62,7 @@ func Reinstall(tx *store.Tx, nodes []*model.Node) error {
 		kit := tx.OSKitOf(old)
 		switch {
 		case old.Discover:
-			return stillWaiting(old)
+			continue // there is no machine yet, and nothing to confirm
 		case kit == nil:
 			return model.Errorf(model.KitNotFound, "Node [%s] cannot be reinstalled, because its software profile has no OS kit; add it again with a profile that has one", old.Name)
 		case !kit.InstallsToDisk():
@@ -82,10 +84,6 @@ func Reinstall(tx *store.Tx, nodes []*model.Node) error {
 		}
 	}
 	return nil
-}
-
-func stillWaiting(node *model.Node) error {
-	return model.Errorf(model.OperationFailed, "No machine has been discovered for node [%s] yet; boot one, or leave the node out", node.Name)
 }
 
 // SetNodeStatus records a state by hand. It can withdraw a grant, never give one.
@@ -121,7 +119,11 @@ func withStatus(tx *store.Tx, old *model.Node, in api.StatusChange) (node *model
 	}
 	switch kit := tx.OSKitOf(node); {
 	case old.Discover:
-		return nil, stillWaiting(old)
+		return nil, model.Errorf(model.OperationFailed, "No machine has been discovered for node [%s] yet; boot one, or leave the node out", node.Name)
+	case state == model.Deleted || state == model.Allocated:
+		return nil, model.Errorf(model.InvalidArgument, "Only Tortuga sets the state %s; use delete-node or add-nodes", state)
+	case old == tx.Installer() && state != model.Installed:
+		return nil, model.Errorf(model.OperationFailed, "[%s] is the installer, which is always Installed; leave it out", node.Name)
 	case toDisk && kit != nil && kit.Method == model.Diskless:
 		return nil, model.Errorf(model.OperationFailed, "Node [%s] is diskless and always boots from the network; leave --boot-from out", node.Name)
 	case toNetwork && kit.InstallsToDisk() && node.Wipe == nil:

@@ -18,8 +18,7 @@ func Select(state *store.State, text string) ([]*model.Node, error) {
 	}
 	var nodes []*model.Node
 	for _, name := range spec.Names {
-		node := state.Nodes.ByShortName(model.ShortName(name))
-		if node != nil && (!strings.Contains(name, ".") || name == node.FQDN(state.Settings().DNSZone)) {
+		if node := nodeNamed(state, name); node != nil {
 			nodes = append(nodes, node)
 		}
 	}
@@ -35,6 +34,14 @@ func Select(state *store.State, text string) ([]*model.Node, error) {
 	}
 	slices.SortFunc(nodes, byName)
 	return slices.Compact(nodes), nil
+}
+
+func nodeNamed(state *store.State, name string) *model.Node {
+	node := state.Nodes.ByShortName(model.ShortName(name))
+	if node != nil && strings.Contains(name, ".") && name != node.FQDN(state.Settings().DNSZone) {
+		return nil
+	}
+	return node
 }
 
 // SelectCompute is Select without the installer.

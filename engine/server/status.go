@@ -25,6 +25,9 @@ func (a *Admin) status() api.Status {
 
 func (a *Admin) warnings(services []api.Service) []string {
 	warnings := a.Cluster.Warnings()
+	if state := a.Store.View(); state.Settings() != nil && len(services) == 0 && (state.Enabled(model.DHCPComponent) || state.Enabled(model.DNSComponent)) {
+		warnings = append(warnings, "the enabled services have no interface to listen on; run 'add-nic --nic DEVICE'")
+	}
 	for _, service := range services {
 		if service.Problem != "" {
 			warnings = append(warnings, service.Name+" is not running: "+service.Problem)

@@ -34,7 +34,12 @@ func ParseMACList(text string) (MACList, error) {
 		columns  header
 		titles   []MACRow
 		problems []string
+		repeats  int
 	)
+	if strings.ContainsRune(text, 0) {
+		return MACList{}, Errorf(BadMAC, "This is not a text file; save the list as text or CSV")
+	}
+	lines := map[MAC]int{}
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	number := 0
 	for line := range strings.Lines(text) {
@@ -56,11 +61,15 @@ func ParseMACList(text string) (MACList, error) {
 			}
 		}
 		row, err := parseRow(columns.pick(line, fields))
+		if first, repeated := lines[row.MAC]; err == nil && repeated {
+			err = fmt.Errorf("MAC address [%s] is also on line %d", row.MAC, first)
+			repeats++
+		}
 		if err != nil {
-			problems = append(problems, fmt.Sprintf("line %d: %v", number, err))
+			problems = append(problems, fmt.Sprintf("line %d: %.200v", number, err))
 			continue
 		}
-		row.Line = number
+		row.Line, lines[row.MAC] = number, number
 		if list.Rows = append(list.Rows, row); len(list.Rows) > MaxNodes {
 			return MACList{}, Errorf(InvalidArgument, "The list has more than %d machines, which is the limit", MaxNodes)
 		}
@@ -71,17 +80,20 @@ func ParseMACList(text string) (MACList, error) {
 			problems = append(problems, fmt.Sprintf("line %d: %s has no MAC address", title.Line, title.Name))
 		}
 	}
-	return list, listError(list, problems)
+	if repeats == len(problems) && repeats > 0 {
+		return list, listError(DuplicateMAC, list, problems)
+	}
+	return list, listError(BadMAC, list, problems)
 }
 
-func listError(list MACList, problems []string) error {
+func listError(code Code, list MACList, problems []string) error {
 	const shown = 50
 	if len(problems) > shown {
 		problems = append(problems[:shown], fmt.Sprintf("and %d more", len(problems)-shown))
 	}
 	switch {
 	case len(problems) > 0:
-		return Errorf(BadMAC, "No node was added; correct these lines, or start them with #:\n  %s", strings.Join(problems, "\n  "))
+		return Errorf(code, "No node was added; correct these lines, or start them with #:\n  %s", strings.Join(problems, "\n  "))
 	case len(list.Rows) == 0:
 		return Errorf(BadMAC, "The list holds no MAC address; save it as text with one machine on each line")
 	}

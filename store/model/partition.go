@@ -28,6 +28,9 @@ type Partition struct {
 // Swap is the file system type of a swap partition.
 const Swap = "swap"
 
+// An installer would find a mistyped one only after clearing the disk.
+var fileSystems = []string{"ext2", "ext3", "ext4", "xfs", "btrfs", "vfat", "efi", Swap}
+
 // MaxLabel is the longest label that XFS takes.
 const MaxLabel = 12
 
@@ -92,8 +95,8 @@ func (p Partition) problem() string {
 		return "a preserved partition is found again by its name, kept as a file system label; use at most 12 characters"
 	case disk == 0:
 		return fmt.Sprintf("write --device as DISK.PARTITION, such as 1.2, not %q", p.Device)
-	case !Word(p.FSType, ""):
-		return "give --file-system, such as ext4, xfs or swap"
+	case !slices.Contains(fileSystems, p.FSType):
+		return "give --file-system as one of " + strings.Join(fileSystems, ", ")
 	case swap && p.MountPoint != "":
 		return "swap has no mount point; leave --mount-point out"
 	case !swap && (!path.IsAbs(p.MountPoint) || path.Clean(p.MountPoint) != p.MountPoint || !only(p.MountPoint, "/-_.")):

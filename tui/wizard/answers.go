@@ -2,6 +2,8 @@ package wizard
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +22,25 @@ type field struct {
 	check   func(value string) error
 	choices []string
 	chosen  int
+	// taken are names, in lower case, that the root already has.
+	taken []string
+}
+
+// avoid notes a name that is taken, and empties the field if it offered that name.
+func (f *field) avoid(name string) {
+	if f.taken = append(f.taken, strings.ToLower(name)); strings.EqualFold(f.value(), name) {
+		f.input.SetValue("")
+	}
+}
+
+func (f *field) problem() error {
+	switch {
+	case slices.Contains(f.taken, strings.ToLower(f.value())):
+		return errors.New("there is a profile of that name already; choose another")
+	case f.check == nil:
+		return nil
+	}
+	return f.check(f.value())
 }
 
 func newField(label, value, help string) *field {
@@ -38,7 +59,7 @@ type answers struct {
 	admin, password, repeat, depot    *field
 	device, address                   *field
 	zone                              *field
-	media                             *field
+	media, kitName                    *field
 	software, hardware, format, limit *field
 	macs, discover                    *field
 
@@ -46,8 +67,11 @@ type answers struct {
 	// wasSetUp and provisioning tell what the root had before the wizard began.
 	wasSetUp, provisioning bool
 	kits                   []api.OSKit
-	found                  api.Media
-	createdSoftware        string
+	enabled                []model.Component
+	// probed is the interface that has been listened on.
+	probed          string
+	found           api.Media
+	createdSoftware string
 }
 
 func newAnswers(status api.Status) answers {
@@ -61,6 +85,7 @@ func newAnswers(status api.Status) answers {
 		address:  newField("Address", "", "The installer's address there, such as 10.0.0.1/24. Tortuga does not set it."),
 		zone:     newField("DNS zone", status.DNSZone, "Choose one of your own: nodes cannot look up other hosts in it."),
 		media:    newField("OS media", "", "An absolute path on this machine or a URL; separate several with commas."),
+		kitName:  newField("Kit name", "", "Only to tell it from another kit of the same OS; otherwise leave it empty."),
 		software: newField("Software profile", "compute", "Says what runs on the nodes."),
 		hardware: newField("Hardware profile", "compute", "Says where the nodes are and how they are named."),
 		format:   newField("Node names", string(model.DefaultNameFormat), "#NN is a counter from 01; more Ns make it wider."),
@@ -80,7 +105,9 @@ func (a *answers) chosenInterface() *api.Interface {
 	return &a.interfaces[a.device.chosen]
 }
 
-func (a *answers) importing() api.Import { return api.Import{Media: model.SplitMedia(a.media.value())} }
+func (a *answers) importing() api.Import {
+	return api.Import{Media: model.SplitMedia(a.media.value()), Name: a.kitName.value()}
+}
 
 func (a *answers) hasNetwork() bool { return a.provisioning || a.chosenInterface() != nil }
 
@@ -104,6 +131,9 @@ func (a *answers) firstNodes() (nodes api.NewNodes, err error) {
 		mac, err := model.ParseMAC(text)
 		if err != nil {
 			return nodes, err
+		}
+		if slices.ContainsFunc(nodes.Nodes, func(node api.NewNode) bool { return node.NICs[0].MAC == string(mac) }) {
+			return nodes, fmt.Errorf("%s is there twice", mac)
 		}
 		nodes.Nodes = append(nodes.Nodes, api.NewNode{NICs: []api.NewNodeNIC{{MAC: string(mac)}}})
 	}

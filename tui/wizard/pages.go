@@ -38,12 +38,12 @@ func (w *Wizard) newPages() []*page {
 	setUp := func() bool { return w.done[setupStep] }
 	return []*page{
 		adminPage: {title: "Admin and depot", fields: []*field{w.admin, w.password, w.repeat, w.depot}, skip: setUp,
-			intro: "Welcome. A few questions make this machine the installer of a cluster. Nothing changes until you have reviewed your answers."},
+			intro: "Welcome. A few questions make this machine the installer of a cluster. Nothing is set up until you have reviewed your answers."},
 		interfacePage: {title: "Provisioning interface", fields: []*field{w.device, w.address}, consult: w.probe,
 			skip:  func() bool { return w.provisioning || w.done[interfaceStep] },
 			intro: "Tortuga answers DHCP, TFTP, HTTP and DNS on this interface alone. It should lead to the nodes and to nothing else."},
 		zonePage: {title: "DNS zone", fields: []*field{w.zone}, skip: setUp, intro: "Nodes are named NODE.ZONE."},
-		mediaPage: {title: "Operating system", fields: []*field{w.media}, consult: w.inspect, skip: func() bool { return w.done[mediaStep] },
+		mediaPage: {title: "Operating system", fields: []*field{w.media, w.kitName}, consult: w.inspect, skip: func() bool { return w.done[mediaStep] },
 			intro: "Give a Red Hat family DVD or mirror, Debian's netboot tree, or a root file system for diskless nodes. Leave it empty to import none now."},
 		profilesPage: {title: "First profiles", fields: []*field{w.software, w.hardware, w.format, w.limit},
 			skip:  func() bool { return !w.hasOS() || !w.hasNetwork() || w.done[softwareStep] && w.done[hardwareStep] },
@@ -152,10 +152,10 @@ func (w *Wizard) choose(list *field, by int) {
 
 func (w *Wizard) probe() tea.Cmd {
 	chosen := w.chosenInterface()
-	if chosen == nil {
+	if chosen == nil || chosen.Name == w.probed {
 		return w.turn(w.at, +1)
 	}
-	return ask(w, "Listening for other DHCP servers on "+chosen.Name, api.ProbeInterface, api.Target{Name: chosen.Name}, func(found api.Probe, err error) tea.Cmd {
+	return ask(w, "Listening a few seconds for other DHCP servers on "+chosen.Name, api.ProbeInterface, api.Target{Name: chosen.Name}, func(found api.Probe, err error) tea.Cmd {
 		if chosen.DefaultRoute {
 			w.warnings = append(w.warnings, chosen.Name+" carries the default route, so it is probably the site's network. Discovery would take in any machine that boots there.")
 		}
@@ -168,6 +168,7 @@ func (w *Wizard) probe() tea.Cmd {
 		if w.warnings != nil {
 			return nil
 		}
+		w.probed = chosen.Name
 		return w.turn(w.at, +1)
 	})
 }
@@ -178,7 +179,11 @@ func (w *Wizard) inspect() tea.Cmd {
 	}
 	return ask(w, "Looking at the media", api.InspectMedia, w.importing(), func(found api.Media, err error) tea.Cmd {
 		if err != nil {
-			w.problem = err.Error()
+			w.focusOn(0)
+			if w.problem = err.Error(); model.AsError(err).Code == model.KitExists {
+				w.focusOn(1)
+				w.problem = "there is a kit of this OS already; name this one, or leave the media empty to use that"
+			}
 			return nil
 		}
 		w.found = found

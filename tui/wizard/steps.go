@@ -52,7 +52,7 @@ func (w *Wizard) pending() *step {
 func (w *Wizard) steps() (steps []step) {
 	if !w.wasSetUp {
 		setup := api.Setup{AdminName: w.admin.value(), AdminPassword: w.password.value(), Depot: w.depot.value(), DNSZone: w.zone.value()}
-		steps = append(steps, step{title: setupStep, page: w.pages[adminPage], detail: fmt.Sprintf("admin %s, zone %s, depot %s", setup.AdminName, setup.DNSZone, setup.Depot),
+		steps = append(steps, step{title: setupStep, page: w.pages[adminPage], detail: fmt.Sprintf("account %s, zone %s, depot %s", setup.AdminName, setup.DNSZone, setup.Depot),
 			run: calling(w, api.RunSetup, setup, func(result api.SetupResult) { w.passwordFile = result.PasswordFile })})
 	}
 	if chosen := w.chosenInterface(); chosen != nil && !w.provisioning {
@@ -60,8 +60,11 @@ func (w *Wizard) steps() (steps []step) {
 		nic := api.NewNIC{Device: chosen.Name, Address: w.address.value(), Force: true}
 		steps = append(steps, step{title: interfaceStep, page: w.pages[interfacePage], detail: nic.Device + ", " + nic.Address, run: calling(w, api.AddNIC, nic, nil)})
 	}
-	if w.hasNetwork() {
-		steps = append(steps, w.enabling(model.DHCPComponent, "DHCP, TFTP and HTTP, for added machines only"), w.enabling(model.DNSComponent, "node names, and forwarding for the rest"))
+	if w.hasNetwork() && !slices.Contains(w.enabled, model.DHCPComponent) {
+		steps = append(steps, w.enabling(model.DHCPComponent, "DHCP, TFTP and HTTP, for added machines only"))
+	}
+	if w.hasNetwork() && !slices.Contains(w.enabled, model.DNSComponent) {
+		steps = append(steps, w.enabling(model.DNSComponent, "node names, and forwarding for the rest"))
 	}
 	if w.media.value() != "" {
 		steps = append(steps, step{title: mediaStep, page: w.pages[mediaPage], detail: w.found.Description + ", from " + w.media.value(), run: w.importMedia})

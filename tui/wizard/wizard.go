@@ -40,9 +40,11 @@ type Wizard struct {
 	passwordFile string
 }
 
+const looking = "Looking at this machine"
+
 // New starts a wizard that passes over what the root already has.
 func New(ctx context.Context, client *api.Client, status api.Status) *Wizard {
-	w := &Wizard{ctx: ctx, client: client, answers: newAnswers(status), done: map[string]bool{setupStep: status.SetUp}, skipped: map[string]bool{}, busy: "Looking at this machine"}
+	w := &Wizard{ctx: ctx, client: client, answers: newAnswers(status), done: map[string]bool{setupStep: status.SetUp}, skipped: map[string]bool{}, busy: looking}
 	w.pages = w.newPages()
 	return w
 }
@@ -61,7 +63,7 @@ func ask[In, Out any](w *Wizard, busy string, route api.Route[In, Out], in In, t
 
 // Init finds the interfaces and kits that there are.
 func (w *Wizard) Init() tea.Cmd {
-	return ask(w, w.busy, api.ListInterfaces, api.None{}, func(found []api.Interface, err error) tea.Cmd {
+	return ask(w, looking, api.ListInterfaces, api.None{}, func(found []api.Interface, err error) tea.Cmd {
 		w.offerInterfaces(found)
 		if w.turn(-1, +1); err != nil {
 			w.problem = err.Error()
@@ -69,9 +71,25 @@ func (w *Wizard) Init() tea.Cmd {
 		if !w.done[setupStep] {
 			return nil
 		}
-		return ask(w, "Looking at this machine", api.ListOSKits, api.None{}, func(kits []api.OSKit, _ error) tea.Cmd {
-			w.kits = kits
-			return nil
+		return w.lookAround()
+	})
+}
+
+// lookAround learns what an earlier run made. If it cannot, applying says why.
+func (w *Wizard) lookAround() tea.Cmd {
+	return ask(w, looking, api.ListOSKits, api.None{}, func(kits []api.OSKit, _ error) tea.Cmd {
+		w.kits = kits
+		return ask(w, looking, api.ListSoftwareProfiles, api.TagFilter{}, func(profiles []api.SoftwareProfile, _ error) tea.Cmd {
+			for _, profile := range profiles {
+				w.software.avoid(profile.Name)
+				w.enabled = append(w.enabled, profile.Components...)
+			}
+			return ask(w, looking, api.ListHardwareProfiles, api.TagFilter{}, func(profiles []api.HardwareProfile, _ error) tea.Cmd {
+				for _, profile := range profiles {
+					w.hardware.avoid(profile.Name)
+				}
+				return nil
+			})
 		})
 	})
 }
@@ -128,10 +146,7 @@ func (w *Wizard) focusOn(index int) {
 
 func (w *Wizard) submit(page *page) tea.Cmd {
 	for i, field := range page.fields {
-		if field.check == nil {
-			continue
-		}
-		if err := field.check(field.value()); err != nil {
+		if err := field.problem(); err != nil {
 			w.focusOn(i)
 			w.problem = err.Error()
 			return nil

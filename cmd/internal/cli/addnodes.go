@@ -99,7 +99,7 @@ func readMACFile(path string) ([]api.NewNode, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(machines.Ignored) > 0 {
-		note("Ignoring the columns %q; Tortuga reads those headed mac, ip and name.", machines.Ignored)
+		note("Ignoring the columns headed %s; Tortuga reads mac, ip and name.", strings.Join(machines.Ignored, ", "))
 	}
 	return api.NodesFromList(machines), nil
 }

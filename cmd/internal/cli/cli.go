@@ -55,10 +55,20 @@ func newRoot() *cobra.Command {
 		command.Version = version
 		command.Flags().BoolP("version", "V", false, "print the version")
 		if command.Args == nil && command != root {
-			command.Args = cobra.NoArgs
+			command.Args = noArguments
 		}
 	}
 	return root
+}
+
+func noArguments(command *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case command.Flags().Lookup("node") != nil:
+		return fmt.Errorf("%s takes no arguments; name nodes with --node %s", command.Name(), args[0])
+	}
+	return fmt.Errorf("%s takes only flags, not %q", command.Name(), args[0])
 }
 
 // bareNames maps each link in $TORTUGA_ROOT/bin to its command.

@@ -68,10 +68,11 @@ func TestADisklessNodeIsSetUpAndKeepsItsIdentity(t *testing.T) {
 	c := newCluster(t, image)
 	wait, machine := harness.Start(t, c.Command(addNodes+"--wait --mac-addr "+mac(1))), c.machine(1)
 	must(t, machine.BootDiskless(c.ctx()))
+	equal(t, c.Stages("n1"), "offer lease loader offer lease script kernel initrd enrolled image")
+	c.crash() // the wait outlasts this
 	equal(t, c.Node("n1").State, model.Provisioned)
 	result, _ := c.run(machine)
 	equal(t, wait().Code, 0)
-	equal(t, c.Stages("n1"), "offer lease loader offer lease script kernel initrd enrolled image ready")
 
 	onNode := func(name string) string { return harness.ReadFile(t, machine.Root(), name) }
 	equal(t, onNode("etc/hostname"), "n1.private\n")

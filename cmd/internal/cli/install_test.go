@@ -187,6 +187,7 @@ func TestPartitionsComeFromTheProfile(t *testing.T) {
 	c.Run(update+"--add-partition tmp --device 2.1 --mount-point /tmp --file-system ext4 --size 500 --grow --kernel-parameters", "x='$(touch pwned)' `id`")
 	c.Run(update + "--update-partition tmp --no-grow")
 	c.refuses(update+"--add-partition evil --device 1.4 --mount-point /$(id) --file-system xfs --size 1", 8, "--mount-point")
+	c.refuses(update+"--add-partition typo --device 1.4 --mount-point /typo --file-system ext44 --size 1", 8, "one of ext2")
 	c.refuses(update+"--add-partition twin --device 1.3 --mount-point /twin --file-system xfs --size 1", 8, "partition [data]")
 	text, _ = c.kickstart(machine)
 	contains(t, partinfo(t, text, ""), "clearpart --all --initlabel --drives=sd1,sd2\n", "part / ", "--ondisk=sd2 --label=tmp --size=500\n",

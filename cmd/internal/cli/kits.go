@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"fmt"
+	"errors"
 	"path/filepath"
 	"strings"
 
@@ -59,7 +59,7 @@ func importMedia(in *invocation, input api.Import) error {
 	bar.clear()
 	switch {
 	case err != nil:
-		return fmt.Errorf("lost the engine (%w); it resumes the import when it next starts, as get-kit-list will show", err)
+		return errors.New("the engine has ended; it resumes the import when it next starts, as get-kit-list will show")
 	case request.Error != nil:
 		return request.Error
 	}
@@ -99,7 +99,9 @@ func componentCommand(route api.Route[api.ComponentChoice, api.None], command *c
 	var installer bool
 	command.Args = cobra.RangeArgs(1, 2)
 	command.RunE = run(func(in *invocation) error {
-		if installer {
+		if installer == (input.SoftwareProfile != "") {
+			return usageError("Say where the component runs: -p for the installer, or --software-profile")
+		} else if installer {
 			input.SoftwareProfile = model.InstallerProfile
 		}
 		if input.Component = in.args[len(in.args)-1]; len(in.args) == 2 {
@@ -111,7 +113,5 @@ func componentCommand(route api.Route[api.ComponentChoice, api.None], command *c
 	flags.BoolVarP(&installer, "installer", "p", false, "on the installer")
 	flags.StringVar(&input.SoftwareProfile, "software-profile", "", "on this software `PROFILE`")
 	ignored(flags, "no-sync")
-	command.MarkFlagsOneRequired("installer", "software-profile")
-	command.MarkFlagsMutuallyExclusive("installer", "software-profile")
 	return command
 }

@@ -76,7 +76,7 @@ func TestBadMediaIsRefusedAndLeavesNothing(t *testing.T) {
 	c.refuses(install+rootImage(t)+" --symlinks", 8, "leave --symlinks out")
 	c.refuses(install+rootImage(t)+" --name ../x", 91, "cannot be a name")
 	c.refuses(install+redHatMedia(t), 10, "already exists", "--name", "--force")
-	c.refuses(install+redHatMedia(t)+","+t.TempDir()+" --name x", 8, "no further disc")
+	c.refuses(install+redHatMedia(t)+","+t.TempDir()+" --name x", 8, "has no packages for it")
 	c.refuses(install+"http://user:hunter2@127.0.0.1/", 8, "password")
 	c.refuses(install+"http://127.0.0.1:1/os", 4, "Cannot fetch")
 }

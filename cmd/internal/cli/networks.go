@@ -18,7 +18,9 @@ func addNIC() *cobra.Command {
 		Short:   "Provision nodes through an interface of the installer",
 		Example: "  tortuga add-nic --nic eth1",
 		RunE: run(func(in *invocation) error {
-			if autodetect {
+			if autodetect == (input.Device != "") {
+				return usageError("Give --nic DEVICE, or --autodetect to list the interfaces")
+			} else if autodetect {
 				return listUnmanaged(in)
 			}
 			if address != "" {
@@ -39,8 +41,6 @@ func addNIC() *cobra.Command {
 	flags.StringVar(&netmask, "netmask", "", "its `NETMASK` or prefix length")
 	flags.BoolVar(&input.Force, "force", false, "accept the interface of the default route")
 	ignored(flags, "no-sync")
-	command.MarkFlagsOneRequired("nic", "autodetect")
-	command.MarkFlagsMutuallyExclusive("nic", "autodetect")
 	command.MarkFlagsRequiredTogether("ip-address", "netmask")
 	return command
 }

@@ -85,7 +85,11 @@ func deleteNode() *cobra.Command {
 				specs = slices.Replace(specs, i, i+1, strings.Fields(text)...)
 			}
 			input.Spec = strings.Join(specs, ",")
-			return do(in, api.DeleteNodes, input)
+			result, err := call(in, api.DeleteNodes, input)
+			if len(result.Unmatched) > 0 {
+				note("No node was called %s; the others are deleted.", model.Fold(result.Unmatched))
+			}
+			return err
 		}),
 	}
 	command.Flags().StringArrayVar(&flagged, "node", nil, "the nodes, as a `NODESPEC`, in place of the arguments")

@@ -37,9 +37,9 @@ func TestOutputShapes(t *testing.T) {
 	equal(t, c.Run("get-node-requests"), "")
 	contains(t, c.Run(addNodes+"-n3"), "] created successfully.\n Use 'get-node-requests -r ")
 	contains(t, c.Run("get-node-requests"), " pending ADD\n\n")
-	c.refuses("get-node-status --node x*", 17, "No nodes matching nodespec [x*]")
+	c.refuses("get-node-status --node x*", 1, "No nodes matching nodespec [x*]")
 	c.refuses("get-node-requests -r nothing", 1, "Error: node request [nothing] does not exist or is invalid.")
-	c.Run("delete-node n[2-4]")
+	equal(t, c.Try("delete-node n[2-4] typo"), harness.Result{Err: "No node was called typo; the others are deleted.\n"})
 	equal(t, c.Run("get-node-requests"), "")
 }
 
@@ -70,6 +70,8 @@ func TestRefusalsSayWhatToDoAndChangeNothing(t *testing.T) {
 	c.refuses(addNodes+"--count 999999999999", 119, "limit of 200000")
 	c.refuses("add-nodes --software-profile Installer -n1", 119, "reserved")
 	c.refuses("update-network --network "+c.site.Installer.String()+" --gateway "+c.address(2), 22, "node [n1.private]")
+	c.refuses("update-node-status --node n1 --status Deleted", 8, "delete-node")
+	c.refuses("update-node-status --node * --status Error", 119, "is the installer")
 	c.refuses("add-network --network 127.0.0.0/8", 24, "overlaps")
 	c.refuses("update-hardware-profile compute --kernel-parameters ${x}", 8, "boot loader")
 

@@ -27,16 +27,24 @@ func getNodeStatus() *cobra.Command {
 			} else if notInstalled {
 				filter.NotState = string(model.Installed)
 			}
-			if namesOnly || in.wantsJSON() {
-				return list(in, api.ListNodes, filter, func(node api.Node) { in.line("%s", node.Name) })
-			}
 			nodes, err := call(in, api.ListNodes, filter)
-			group := func(node *api.Node) string { return node.SoftwareProfile }
-			if byHardware {
-				group = func(node *api.Node) string { return node.HardwareProfile }
+			switch {
+			case err != nil && model.AsError(err).Code == model.NodeNotFound:
+				return model.Errorf(model.General, "%v", err) // as Univa's does
+			case err != nil:
+				return err
+			case in.wantsJSON():
+				return in.printJSON(nodes)
+			case namesOnly:
+				for _, node := range nodes {
+					in.line("%s", node.Name)
+				}
+			case byHardware:
+				printGroups(in, nodes, func(node *api.Node) string { return node.HardwareProfile }, short)
+			default:
+				printGroups(in, nodes, func(node *api.Node) string { return node.SoftwareProfile }, short)
 			}
-			printGroups(in, nodes, group, short)
-			return err
+			return nil
 		}),
 	})
 	pairFlags(command, &filter.SoftwareProfile, &filter.HardwareProfile)

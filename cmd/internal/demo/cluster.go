@@ -50,11 +50,16 @@ func withCluster(ctx context.Context, nodes int, use func(context.Context, *clus
 	if err != nil {
 		return err
 	}
+	stopped := make(chan error, 1)
+	go func() {
+		stopped <- running.Wait()
+		stop() // "tortuga stop" ends the demo too
+	}()
 	if err = c.configure(ctx, site, nodes); err == nil {
 		err = use(ctx, c)
 	}
 	stop()
-	return errors.Join(err, running.Wait())
+	return errors.Join(err, <-stopped)
 }
 
 // configure does what the quickstart does.

@@ -71,7 +71,7 @@ func Interactive(ctx context.Context, nodes int) error {
 				misbehave(ctx, machine, number, number > nodes, slots)
 			})
 		}
-		return tui.Run(ctx, c.client, "Demo: these machines are simulated. TORTUGA_ROOT="+string(c.root))
+		return tui.Run(ctx, c.client, "These machines are simulated. TORTUGA_ROOT="+string(c.root))
 	})
 }
 

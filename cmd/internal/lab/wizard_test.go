@@ -59,8 +59,8 @@ func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	term.at([]string{"(*) br0 10.77.0.1/16", "site 10.99.0.1/24 ! default route"}, "Down Enter Enter")
 	term.at([]string{"carries the default route", "Another DHCP server, 10.99.0.9"}, "Up Up Enter Enter")
 	term.at([]string{"DNS zone"}, "C-u hpc.test Enter")
-	term.at([]string{"Operating system"}, "/nowhere Enter")
-	term.at([]string{"Cannot read the media"}, "C-u "+debianImage(t)+" Enter")
+	term.at([]string{"Operating system"}, "/nowhere Enter Enter")
+	term.at([]string{"Cannot read the media"}, "C-u "+debianImage(t)+" Enter Enter")
 	term.at([]string{"First profiles", "[25"}, "Enter Enter Enter C-u 8 Enter")
 	term.at([]string{"First nodes"}, mac+" Enter Enter")
 	term.at([]string{"Review", "br0, 10.77.0.1/16", "node limit 8", "1 machine by MAC"}, "")
@@ -75,5 +75,16 @@ func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	term.at([]string{"1 booting", "initrd"}, "")
 	term.hangUp()
 	in.AwaitState("compute-01.hpc.test", model.Installed)
-	openTerminal(t, in).at([]string{"1 up", "compute-01 o Installed", "ready", "compute-01 now Installed"}, "q")
+	term = openTerminal(t, in)
+	term.at([]string{"1 up", "compute-01 o Installed", "ready", "compute-01 now Installed"}, "w")
+
+	// A second run asks only what is new.
+	term.at([]string{"Operating system", "enter next"}, netbootTree+" Enter Enter")
+	term.at([]string{"a kit of this OS already"}, "disk Enter")
+	term.at([]string{"First profiles"}, "compute Enter login Enter Enter Enter")
+	term.at([]string{"a profile of that name already"}, "C-u login Enter Enter Enter Enter")
+	term.at([]string{"First nodes"}, "Enter 2 Enter")
+	term.at([]string{"will be done. [ ] Import", "whose disks are blank"}, "Enter")
+	term.at([]string{"2 waiting", "compute-03 . Allocated"}, "q")
+	harness.Contains(t, in.Run("get-software-profile-list --json"), `"os": "disk-12-x86_64"`)
 }

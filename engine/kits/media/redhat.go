@@ -54,7 +54,7 @@ func identifyRedHat(ctx context.Context, medium Medium, others []Medium) (*Insta
 	}
 	for _, other := range others {
 		if !other.has(ctx, ".discinfo") && !other.has(ctx, ".treeinfo") && !other.has(ctx, "repodata/repomd.xml") {
-			return nil, model.Errorf(model.InvalidArgument, "[%s] is no further disc or repository of %s; leave it out of --media", other.Name, found.Kit.OS)
+			return nil, model.Errorf(model.InvalidArgument, "[%s] holds the installer of %s, and [%s] has no packages for it; install each OS with its own command", medium.Name, found.Kit.OS, other.Name)
 		}
 		found.Packages = append(found.Packages, Mounted{Medium: other})
 	}
