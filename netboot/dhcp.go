@@ -23,6 +23,8 @@ type Lease struct {
 	HostName string
 	Domain   string
 	Seconds  uint32
+	// Unproven means that the node has never run on this address.
+	Unproven bool
 }
 
 // Stranger is an unknown machine that wants to boot.
@@ -40,7 +42,7 @@ type Leases interface {
 	BootToken(Lease, Platform) string
 	Saw(node model.ID, stage model.Stage, detail string)
 	NoLoader(node model.ID, platform Platform)
-	Declined(Lease)
+	InUse(Lease)
 	Stranger(Stranger)
 }
 
@@ -53,6 +55,8 @@ type DHCP struct {
 	Ports   model.Ports
 	// Local are the installer's provisioning addresses on the interface.
 	Local []netip.Addr
+	// Check may be nil. It cannot see beyond a relay.
+	Check *AddressCheck
 }
 
 // Serve answers requests until conn closes.
@@ -137,7 +141,7 @@ func (d *DHCP) answer(request *dhcpv4.DHCPv4, lease Lease) *dhcpv4.DHCPv4 {
 		describeNetwork(reply, lease)
 		return reply
 	case kind == dhcpv4.MessageTypeDecline && ownAddress && !forOther:
-		d.Cluster.Declined(lease)
+		d.Cluster.InUse(lease)
 	}
 	return nil
 }
@@ -158,6 +162,10 @@ func (d *DHCP) grant(request *dhcpv4.DHCPv4, lease Lease, kind dhcpv4.MessageTyp
 			return nil
 		}
 		d.Cluster.Saw(lease.Node, stage, string(client.platform))
+		// Only for firmware: a running system may answer for itself from another card.
+		if d.Check != nil && kind == dhcpv4.MessageTypeOffer && lease.Unproven && !ipOf(request.GatewayIPAddr).IsValid() {
+			d.Check.Ask(lease)
+		}
 	}
 	return reply
 }

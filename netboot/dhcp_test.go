@@ -32,7 +32,7 @@ func (c *oneNode) Saw(_ model.ID, stage model.Stage, detail string) {
 	c.heard = append(c.heard, string(stage)+" "+detail)
 }
 func (c *oneNode) NoLoader(_ model.ID, p Platform) { c.heard = append(c.heard, "no loader "+string(p)) }
-func (c *oneNode) Declined(Lease)                  { c.heard = append(c.heard, "declined") }
+func (c *oneNode) InUse(Lease)                     { c.heard = append(c.heard, "declined") }
 func (c *oneNode) Stranger(s Stranger)             { c.heard = append(c.heard, "stranger "+string(s.MAC)) }
 
 func (c *oneNode) wants(t *testing.T, text string) {

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"net/netip"
@@ -119,6 +120,23 @@ func BenchmarkBatch(b *testing.B) {
 	}
 	for b.Loop() {
 		w.Update(batch)
+		w.View()
+	}
+}
+
+// BenchmarkFirstFrame decodes a snapshot of 10,000 nodes and draws it.
+func BenchmarkFirstFrame(b *testing.B) {
+	batch := api.Batch{Status: &api.Status{SetUp: true}}
+	for id := range 10_000 {
+		batch.Snapshot = append(batch.Snapshot, *changed(id+1, model.Installed, "").Node)
+	}
+	line, _ := json.Marshal(batch)
+	for b.Loop() {
+		w, received := open(120, 36, 0), api.Batch{}
+		if err := json.Unmarshal(line, &received); err != nil {
+			b.Fatal(err)
+		}
+		w.Update(received)
 		w.View()
 	}
 }

@@ -73,7 +73,7 @@ const maxDeclined = 64
 // hold. An address that an admin chose, or that the node has run on, stays.
 func AvoidAddress(tx *store.Tx, addr netip.Addr) error {
 	holder := tx.Nodes.ByIP(addr)
-	if holder == nil || holder.Identity != nil || holder.State != model.Discovered {
+	if holder == nil || !holder.Unproven() {
 		return nil
 	}
 	slot := slices.IndexFunc(holder.NICs, func(nic model.NIC) bool { return nic.IP == addr })

@@ -32,7 +32,9 @@ func UpdateNetwork(tx *store.Tx, in api.NetworkChange) (api.Network, error) {
 	if err != nil {
 		return api.Network{}, err
 	}
-	return changeNetwork(tx, *network, in)
+	changed := *network
+	changed.Declined = nil // a device that still holds one will be found again
+	return changeNetwork(tx, changed, in)
 }
 
 func changeNetwork(tx *store.Tx, network model.Network, in api.NetworkChange) (api.Network, error) {

@@ -22,7 +22,7 @@ func (p *Provisioner) Lease(mac model.MAC) (netboot.Lease, bool) {
 	nic, _ := node.NICWith(mac)
 	settings, link := state.Settings(), linkOf(state, nic)
 	lease := netboot.Lease{Node: node.ID, MAC: mac, Address: link.Address, Router: link.Gateway, Server: serverFor(state, node, nic),
-		HostName: model.ShortName(node.Name), Domain: settings.DNSZone, Seconds: settings.LeaseSeconds}
+		HostName: model.ShortName(node.Name), Domain: settings.DNSZone, Seconds: settings.LeaseSeconds, Unproven: node.Unproven()}
 	lease.DNS = nameServer(state, lease.Server)
 	return lease, true
 }
@@ -71,10 +71,10 @@ func (p *Provisioner) NoLoader(node model.ID, platform netboot.Platform) {
 	p.fail(node, fmt.Sprintf("there is no boot loader for %s; %s, or put one in %s", platform, netboot.InstallLoaders, p.root.Loaders()))
 }
 
-// Declined handles a machine that found its address in use.
-func (p *Provisioner) Declined(lease netboot.Lease) {
+// InUse handles a node whose address another device turns out to hold.
+func (p *Provisioner) InUse(lease netboot.Lease) {
 	addr := lease.Address.Addr()
-	p.Saw(lease.Node, model.StageFailed, fmt.Sprintf("found %s in use by another device; a new node moves to a free address, otherwise remove that device", addr))
+	p.Saw(lease.Node, model.StageFailed, fmt.Sprintf("another device holds %s; a new node moves to a free address unless you chose this one, otherwise remove that device", addr))
 	p.later(func(tx *store.Tx) error { return inventory.AvoidAddress(tx, addr) })
 }
 

@@ -21,7 +21,14 @@ func (s *Supervisor) serve(l *listener, bound sockets) (stop func()) {
 	loaders := func() netboot.Loaders { return *s.loaders.Load() }
 	switch l.name {
 	case dhcpService:
-		go (&netboot.DHCP{Cluster: s.Cluster, Loaders: loaders, Ports: l.ports, Local: l.local}).Serve(bound.udp)
+		check, err := netboot.NewAddressCheck(&l.link, s.Cluster.InUse) // not on loopback, or without root
+		go (&netboot.DHCP{Cluster: s.Cluster, Loaders: loaders, Ports: l.ports, Local: l.local, Check: check}).Serve(bound.udp)
+		if err == nil {
+			return func() {
+				bound.close()
+				_ = check.Close()
+			}
+		}
 	case tftpService:
 		server := netboot.NewTFTP(s.Cluster, loaders, l.link.MTU)
 		go func() { _ = server.Serve(bound.udp) }()

@@ -16,7 +16,7 @@ type Network struct {
 	Gateway   netip.Addr   `json:"gateway,omitzero"`
 	StartIP   netip.Addr   `json:"startIp,omitzero"`
 	Increment int          `json:"increment"`
-	// Declined are addresses that a machine found in use by a stranger.
+	// Declined are addresses that some other device was found to hold.
 	Declined []netip.Addr `json:"declined,omitempty"`
 }
 

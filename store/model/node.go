@@ -122,6 +122,11 @@ func (n *Node) Entering(state State, message string, now time.Time) *Node {
 	return &next
 }
 
+// Unproven reports whether nothing has run on the node's addresses yet, so that they may still change.
+func (n *Node) Unproven() bool {
+	return n.State == Discovered && n.Identity == nil && (n.Wipe == nil || n.Wipe.Attempts == 0)
+}
+
 // NICWith finds the interface that has a MAC.
 func (n *Node) NICWith(mac MAC) (NIC, bool) {
 	i := slices.IndexFunc(n.NICs, func(nic NIC) bool { return nic.MAC == mac })

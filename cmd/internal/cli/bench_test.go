@@ -50,3 +50,10 @@ func BenchmarkCommands(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkQuickstart goes from an empty root to serving boots, without an OS.
+func BenchmarkQuickstart(b *testing.B) {
+	for b.Loop() {
+		newCluster(b).add(1)
+	}
+}

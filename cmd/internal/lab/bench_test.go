@@ -176,3 +176,12 @@ func BenchmarkDNS(b *testing.B) {
 	compare(b, "dnsmasq", "dnsmasq --keep-in-foreground --user=root --conf-file=/dev/null --pid-file= --no-resolv --no-hosts --bind-interfaces --interface=br0 --addn-hosts="+hosts, 53,
 		map[string]func() int{"saturated": func() int { return dnsperf("") }, "paced": func() int { return dnsperf("-Q 1000") }})
 }
+
+// BenchmarkImport imports the lab's Debian root from a folder.
+func BenchmarkImport(b *testing.B) {
+	in := harness.NewInstaller(b)
+	in.Run("setup --defaults")
+	for b.Loop() {
+		in.Run("install-os-kit --force --media", debianImage(b))
+	}
+}

@@ -11,10 +11,10 @@ import (
 )
 
 // dhclient returns the lease that ISC's client got, or "" if it got none.
-func dhclient(t *testing.T, on string, seconds int) string {
-	return sh(t, `cd %s; echo 'timeout %d; initial-interval 1;' > conf; touch leases
+func dhclient(t *testing.T, on string, seconds int, config ...string) string {
+	return sh(t, `cd %s; echo 'timeout %d; initial-interval 1; %s' > conf; touch leases
 		%s dhclient -1 -cf $PWD/conf -lf $PWD/leases -pf $PWD/pid -sf /bin/true eth0 >/dev/null 2>&1 || exit 0
-		while [ ! -s pid ]; do sleep 0.05; done; kill $(cat pid); cat leases`, t.TempDir(), seconds, on)
+		while [ ! -s pid ]; do sleep 0.05; done; kill $(cat pid); cat leases`, t.TempDir(), seconds, strings.Join(config, " "), on)
 }
 
 func TestRealClientsGetALeaseNamesAndTheLoader(t *testing.T) {
@@ -68,6 +68,24 @@ func TestRealRelayReachesARoutedNetwork(t *testing.T) {
 	in.Run("set-profile-mapping --software-profile compute --hardware-profile routed")
 	in.Run("add-nodes --hardware-profile routed --mac-addr " + mac)
 	harness.Contains(t, dhclient(t, node, 30), "fixed-address 10.88.0.10;", "routers 10.88.0.254", "dhcp-server-identifier 10.77.0.1")
+}
+
+func TestANewNodeMovesOffAnAddressThatAnotherDeviceHolds(t *testing.T) {
+	const mac = "52:54:00:00:01:05"
+	in := quickstart(t)
+	sh(t, "%s ip addr add 10.77.0.2/16 dev eth0", host(t, "switch", "02:00:00:00:00:04", "br0"))
+	in.Run("add-nodes --software-profile compute --mac-addr " + mac)
+	on := host(t, "node", mac, "br0")
+	const asFirmware = `send vendor-class-identifier "PXEClient";`
+	dhclient(t, on, 20, asFirmware) // this one may be quicker than the move
+	harness.Eventually(t, "the move", func() bool { return in.Node("n1").NICs[0].IP.String() == "10.77.0.3" })
+
+	// The node's own answer is no conflict.
+	sh(t, "%s ip addr add 10.77.0.3/16 dev eth0", on)
+	harness.Contains(t, dhclient(t, on, 20, asFirmware), "fixed-address 10.77.0.3;")
+	if conflicts := strings.Count(in.Run("events --no-follow"), "another device holds"); conflicts != 1 {
+		t.Errorf("%d conflicts were reported", conflicts)
+	}
 }
 
 func TestOtherInterfacesAreNotServed(t *testing.T) {
