@@ -60,7 +60,7 @@ func (in Install) Render(configDir string) (string, error) {
 			name = narrower
 		}
 	}
-	text, err := render(configDir, name, in.variables())
+	text, err := render(job{ConfigDir: configDir, Name: name, Variables: in.variables()})
 	if err != nil {
 		return "", model.Errorf(model.BadTemplate, "the template %s is faulty (%v); correct it, or delete it to use the built-in one", filepath.Join(configDir, name), err)
 	}

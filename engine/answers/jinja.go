@@ -1,106 +1,113 @@
 package answers
 
 import (
+	"bytes"
+	"context"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	osexec "os/exec"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/nikolalohinski/gonja/v2"
-	structures "github.com/nikolalohinski/gonja/v2/builtins/control_structures"
 	"github.com/nikolalohinski/gonja/v2/exec"
 	"github.com/nikolalohinski/gonja/v2/loaders"
-	"github.com/nikolalohinski/gonja/v2/nodes"
-	"github.com/nikolalohinski/gonja/v2/parser"
 )
 
-// maxCalls bounds a template's macro calls and includes. One that calls itself
-// for ever would overflow the stack, which ends the whole engine.
-const maxCalls = 2000
+// RendererName is the name under which the engine runs its own program to
+// render a template. One that recurses or loops for ever would otherwise take
+// DHCP down with it.
+const RendererName = "tortuga-render"
 
-// rendering is one use of a template, and the loader of those that it includes.
-type rendering struct {
-	configDir string
-	calls     int
+const renderLimit = 20 * time.Second
+
+// renderers bounds the processes when a whole room installs at once.
+var renderers = make(chan struct{}, runtime.GOMAXPROCS(0))
+
+// job is what the renderer reads. It also loads the templates that one includes.
+type job struct {
+	ConfigDir string
+	Name      string
+	Variables map[string]any
 	// sources are kept because the library quotes them whole in its errors.
 	sources []string
 }
 
-func render(configDir, name string, variables map[string]any) (text string, err error) {
-	r := &rendering{configDir: configDir}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		} else if err != nil {
-			err = r.shorten(err)
-		}
-	}()
-	environment := *gonja.DefaultEnvironment
-	environment.ControlStructures = exec.NewControlStructureSet(map[string]parser.ControlStructureParser{}).Update(environment.ControlStructures)
-	if err := environment.ControlStructures.Replace("macro", r.parseMacro); err != nil {
+func render(work job) (string, error) {
+	renderers <- struct{}{}
+	defer func() { <-renderers }()
+	var in, complaint bytes.Buffer
+	if err := gob.NewEncoder(&in).Encode(work); err != nil {
 		return "", err
 	}
-	template, err := exec.NewTemplate(name, gonja.DefaultConfig, r, &environment)
-	if err != nil {
-		return "", err
+	ctx, cancel := context.WithTimeout(context.Background(), renderLimit)
+	defer cancel()
+	renderer := osexec.CommandContext(ctx, "/proc/self/exe")
+	renderer.Args[0], renderer.Stdin, renderer.Stderr = RendererName, &in, &complaint
+	text, err := renderer.Output()
+	// After a blank line come the stacks of a crash.
+	reason, _, _ := strings.Cut(complaint.String(), "\n\n")
+	switch {
+	case ctx.Err() != nil || strings.Contains(reason, "stack overflow"):
+		return "", errors.New("it loops or calls itself without end")
+	case err != nil && reason != "":
+		return "", errors.New(strings.TrimSpace(reason))
 	}
-	text, err = template.ExecuteToString(exec.NewContext(variables))
-	return text + "\n", err
+	return string(text), err
 }
 
-func (r *rendering) shorten(err error) error {
+// RendererMain is the renderer process, and returns its exit status.
+func RendererMain() int {
+	debug.SetMaxStack(16 << 20)
+	work := &job{}
+	err := gob.NewDecoder(os.Stdin).Decode(work)
+	if err == nil {
+		err = work.run(os.Stdout)
+	}
+	if err == nil {
+		return 0
+	}
 	message := err.Error()
-	for _, source := range r.sources {
+	for _, source := range work.sources {
 		message = strings.ReplaceAll(message, "failed to parse template '"+source+"': ", "")
 	}
-	return errors.New(message)
+	fmt.Fprint(os.Stderr, message)
+	return 1
 }
 
-func (r *rendering) count() {
-	if r.calls++; r.calls > maxCalls {
-		panic(fmt.Sprintf("it makes more than %d macro calls and includes", maxCalls))
+func (j *job) run(out io.Writer) error {
+	template, err := exec.NewTemplate(j.Name, gonja.DefaultConfig, j, gonja.DefaultEnvironment)
+	if err != nil {
+		return err
 	}
-}
-
-// parseMacro makes each macro start by counting itself.
-func (r *rendering) parseMacro(body, arguments *parser.Parser) (nodes.ControlStructure, error) {
-	parse, _ := gonja.DefaultEnvironment.ControlStructures.Get("macro")
-	parsed, err := parse(body, arguments)
-	if macro, ok := parsed.(*structures.MacroControlStructure); ok && err == nil {
-		counter := &nodes.ControlStructureBlock{Location: macro.Position(), ControlStructure: callCounter{macro, r}}
-		macro.Wrapper.Nodes = append([]nodes.Node{counter}, macro.Wrapper.Nodes...)
+	text, err := template.ExecuteToString(exec.NewContext(j.Variables))
+	if err == nil {
+		_, err = fmt.Fprintln(out, text)
 	}
-	return parsed, err
+	return err
 }
 
-type callCounter struct {
-	nodes.ControlStructure
-	rendering *rendering
-}
-
-func (c callCounter) Execute(*exec.Renderer, *nodes.ControlStructureBlock) error {
-	c.rendering.count()
-	return nil
-}
-
-func (r *rendering) Read(name string) (io.Reader, error) {
-	r.count()
+func (j *job) Read(name string) (io.Reader, error) {
 	if !filepath.IsLocal(name) {
 		return nil, fmt.Errorf("%s is outside the config folder", name)
 	}
-	data, err := os.ReadFile(filepath.Join(r.configDir, name))
+	data, err := os.ReadFile(filepath.Join(j.ConfigDir, name))
 	if stock, builtIn := Stock[name]; builtIn && errors.Is(err, fs.ErrNotExist) {
 		data, err = []byte(stock), nil
 	}
 	// Installers choke on what Windows editors add.
 	source := strings.NewReplacer("\ufeff", "", "\r\n", "\n").Replace(string(data))
-	r.sources = append(r.sources, source)
+	j.sources = append(j.sources, source)
 	return strings.NewReader(source), err
 }
 
-func (r *rendering) Resolve(name string) (string, error) { return name, nil }
+func (j *job) Resolve(name string) (string, error) { return name, nil }
 
-func (r *rendering) Inherit(string) (loaders.Loader, error) { return r, nil }
+func (j *job) Inherit(string) (loaders.Loader, error) { return j, nil }

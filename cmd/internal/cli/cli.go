@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cluster/tortuga/engine/answers"
 	"cluster/tortuga/store/model"
 )
 
@@ -84,6 +85,9 @@ func bareNames(root *cobra.Command) map[string]string {
 
 // Main runs a command line and returns the exit status.
 func Main(argv []string) int {
+	if argv[0] == answers.RendererName {
+		return answers.RendererMain()
+	}
 	root, args := newRoot(), argv[1:]
 	if command, bare := bareNames(root)[filepath.Base(argv[0])]; bare {
 		args = slices.Insert(args, 0, command)
