@@ -14,7 +14,7 @@ import (
 type Clients interface {
 	// Inside reports whether an address is on one of the cluster's networks.
 	Inside(netip.Addr) bool
-	// SentLoader is called after a complete download.
+	// SentLoader is called as the last block of a download goes out.
 	SentLoader(to netip.Addr, name string)
 }
 
@@ -31,12 +31,11 @@ func NewTFTP(cluster Clients, loaders func() Loaders, mtu int) *tftp.Server {
 		if !found || !cluster.Inside(client) {
 			return errors.New("file not found")
 		}
-		// UEFI asks for the size, aborts, and asks again. That is no failure.
-		if _, err := transfer.ReadFrom(bytes.NewReader(loader.Data)); err != nil {
-			return err
-		}
-		cluster.SentLoader(client, loader.Name)
-		return nil
+		// UEFI asks for the size, aborts, and asks again, so only a transfer that
+		// reaches the end counts. It counts before the client can take its next step.
+		transfer.(tftp.OutgoingTransfer).SetSize(int64(len(loader.Data)))
+		_, err := transfer.ReadFrom(io.MultiReader(bytes.NewReader(loader.Data), atEnd(func() { cluster.SentLoader(client, loader.Name) })))
+		return err
 	}, nil)
 	// The library's own limit forgets the TFTP header, and firmware drops fragments.
 	server.SetBlockSize(min(mtu, 9000) - tftpOverhead)
@@ -44,4 +43,12 @@ func NewTFTP(cluster Clients, loaders func() Loaders, mtu int) *tftp.Server {
 	server.SetRetries(8)
 	server.SetBackoff(func(int) time.Duration { return 0 })
 	return server
+}
+
+// atEnd is an empty reader that tells when it is read.
+type atEnd func()
+
+func (reached atEnd) Read([]byte) (int, error) {
+	reached()
+	return 0, io.EOF
 }
