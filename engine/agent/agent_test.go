@@ -134,7 +134,9 @@ func TestAPartitionIsPreservedOnlyWhenItIsCertain(t *testing.T) {
 		"vfat/ ext4/root swap/swap":          "",
 		"vfat/ ext4/root swap/swap xfs/data": "sda4",
 		"vfat/ swap/swap xfs/root":           "",
-		"ext4/ swap/ xfs/":                   "sda3",
+		"ext4/root swap/ xfs/":               "sda3",
+		"vfat/ xfs/ xfs/ xfs/":               refused,
+		"/ ext4/root":                        "",
 		"ext4/ swap/ ext4/":                  refused,
 		"vfat/ ext4/root swap/swap xfs/old":  refused,
 	} {

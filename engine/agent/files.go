@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -39,12 +40,14 @@ func (s system) read(name string) ([]byte, error) {
 // replace swaps a file in whole. It also replaces a link, such as the one that
 // systemd-resolved makes of resolv.conf.
 func (s system) replace(name string, data []byte, mode fs.FileMode) error {
-	if current, err := s.read(name); err == nil && string(current) == string(data) {
-		return nil
-	}
 	path, err := s.place(name, 0o755)
 	if err != nil {
 		return err
+	}
+	if info, err := os.Lstat(path); err == nil && info.Mode() == mode {
+		if current, err := os.ReadFile(path); err == nil && bytes.Equal(current, data) {
+			return nil
+		}
 	}
 	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
 }

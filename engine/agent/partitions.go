@@ -17,9 +17,13 @@ func (d Disks) Partitions(disk string) []string {
 	return files
 }
 
-// property is what udev found out about a partition.
+// properties are what udev found out about a partition.
+func (d Disks) properties(disk, partition string) string {
+	return d.read("run/udev/data", "b"+d.read("sys/block", disk, partition, "dev"))
+}
+
 func (d Disks) property(disk, partition, key string) string {
-	for line := range strings.Lines(d.read("run/udev/data", "b"+d.read("sys/block", disk, partition, "dev"))) {
+	for line := range strings.Lines(d.properties(disk, partition)) {
 		if value, found := strings.CutPrefix(line, "E:"+key+"="); found {
 			return strings.TrimSpace(value)
 		}
@@ -49,19 +53,22 @@ func (d Disks) Find(want Preserved) (string, error) {
 			}
 		}
 	}
-	var doubtful []string
+	// Any partition that the profile does not account for could be the one.
+	var candidates []string
+	fits := false
 	for _, name := range d.Partitions(want.Disk) {
 		fsType := d.property(want.Disk, name, "ID_FS_TYPE")
-		switch number := d.read("sys/block", want.Disk, name, "partition"); {
-		case slices.Contains(want.Layout, d.property(want.Disk, name, "ID_FS_LABEL")):
-		case fsType == want.FSType && number == strconv.Itoa(want.Number):
-			return name, nil
-		case fsType != "" && fsType != "swap" && fsType != "vfat":
-			doubtful = append(doubtful, name)
+		disposable := fsType != want.FSType && (fsType == "swap" || fsType == "vfat") || fsType == "" && d.properties(want.Disk, name) != ""
+		if !disposable && !slices.Contains(want.Layout, d.property(want.Disk, name, "ID_FS_LABEL")) {
+			candidates = append(candidates, name)
+			fits = fsType == want.FSType && d.read("sys/block", want.Disk, name, "partition") == strconv.Itoa(want.Number)
 		}
 	}
-	if doubtful != nil {
-		return "", fmt.Errorf("no partition is labelled %s, but it might be one of %v; label the one to preserve, or install once with --no-preserve", want.Label, doubtful)
+	switch {
+	case len(candidates) == 0:
+		return "", nil
+	case len(candidates) == 1 && fits:
+		return candidates[0], nil
 	}
-	return "", nil
+	return "", fmt.Errorf("no partition is labelled %s, but it might be one of %v; label the one to preserve, or install once with --no-preserve", want.Label, candidates)
 }

@@ -100,8 +100,8 @@ type Deletion struct {
 	Spec  string `json:"spec"`
 }
 
-// DeletionResult has the names in the nodespec that no node had.
-type DeletionResult struct {
+// Selection has the names in a nodespec that no node had.
+type Selection struct {
 	Unmatched []string `json:"unmatched"`
 }
 
@@ -113,6 +113,7 @@ type Reboot struct {
 
 // RebootResult names the nodes that have no agent to take the order.
 type RebootResult struct {
+	Selection
 	Unreachable []string `json:"unreachable"`
 }
 

@@ -55,9 +55,9 @@ var (
 
 	ListNodes     = Route[NodeFilter, []Node]{"GET", "/v1/nodes"}
 	AddNodes      = Route[NewNodes, Request]{"POST", "/v1/nodes"}
-	DeleteNodes   = Route[Deletion, DeletionResult]{"POST", "/v1/nodes/delete"}
+	DeleteNodes   = Route[Deletion, Selection]{"POST", "/v1/nodes/delete"}
 	RebootNodes   = Route[Reboot, RebootResult]{"POST", "/v1/nodes/reboot"}
-	SetNodeStatus = Route[StatusChange, None]{"POST", "/v1/nodes/status"}
+	SetNodeStatus = Route[StatusChange, Selection]{"POST", "/v1/nodes/status"}
 
 	ListRequests = Route[RequestFilter, []Request]{"GET", "/v1/requests"}
 	GetRequest   = Route[RequestQuery, Request]{"GET", "/v1/requests/{name}"}

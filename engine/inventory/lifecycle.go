@@ -10,13 +10,12 @@ import (
 
 // DeleteNodes removes all of the nodes or none. Their leases, names, boot URLs
 // and certificates end with the record; the machines are not touched.
-func DeleteNodes(tx *store.Tx, in api.Deletion) (result api.DeletionResult, err error) {
+func DeleteNodes(tx *store.Tx, in api.Deletion) (result api.Selection, err error) {
 	nodes, err := SelectCompute(tx.State, in.Spec)
 	if err != nil {
 		return result, err
 	}
-	spec, _ := model.ParseNodeSpec(in.Spec) // it has just been parsed
-	result.Unmatched = slices.DeleteFunc(spec.Names, func(name string) bool { return nodeNamed(tx.State, name) != nil })
+	result = Unmatched(tx.State, in.Spec)
 	leaving := map[model.ID]int{}
 	var discoveries []model.ID
 	for _, node := range nodes {
@@ -87,10 +86,10 @@ func Reinstall(tx *store.Tx, nodes []*model.Node) error {
 }
 
 // SetNodeStatus records a state by hand. It can withdraw a grant, never give one.
-func SetNodeStatus(tx *store.Tx, in api.StatusChange) (api.None, error) {
+func SetNodeStatus(tx *store.Tx, in api.StatusChange) (api.Selection, error) {
 	nodes, err := Select(tx.State, in.Spec)
 	if err != nil {
-		return api.None{}, err
+		return api.Selection{}, err
 	}
 	for _, old := range nodes {
 		node, err := withStatus(tx, old, in)
@@ -98,10 +97,10 @@ func SetNodeStatus(tx *store.Tx, in api.StatusChange) (api.None, error) {
 			err = tx.Put(node)
 		}
 		if err != nil {
-			return api.None{}, err
+			return api.Selection{}, err
 		}
 	}
-	return api.None{}, nil
+	return Unmatched(tx.State, in.Spec), nil
 }
 
 func withStatus(tx *store.Tx, old *model.Node, in api.StatusChange) (node *model.Node, err error) {

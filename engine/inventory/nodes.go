@@ -36,6 +36,12 @@ func Select(state *store.State, text string) ([]*model.Node, error) {
 	return slices.Compact(nodes), nil
 }
 
+// Unmatched finds the likely typing mistakes in a nodespec that Select accepted.
+func Unmatched(state *store.State, text string) api.Selection {
+	spec, _ := model.ParseNodeSpec(text)
+	return api.Selection{Unmatched: slices.DeleteFunc(spec.Names, func(name string) bool { return nodeNamed(state, name) != nil })}
+}
+
 func nodeNamed(state *store.State, name string) *model.Node {
 	node := state.Nodes.ByShortName(model.ShortName(name))
 	if node != nil && strings.Contains(name, ".") && name != node.FQDN(state.Settings().DNSZone) {

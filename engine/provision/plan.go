@@ -103,10 +103,14 @@ func (p *Provisioner) beginInstall(b *boot) error {
 		if old == nil || !old.Wipe.Open(tx.Now) {
 			return nil
 		}
-		if old.Wipe.Attempts >= maxAttempts {
+		grant := *old.Wipe
+		if grant.Held {
+			grant.Attempts-- // that boot never got to install
+		}
+		if grant.Attempts >= maxAttempts {
 			return tx.Put(givenUp(old, fmt.Sprintf("the install was started %d times and never finished", old.Wipe.Attempts), tx.Now))
 		}
-		node, grant := retrying(old, tx.Now), *old.Wipe
+		node := retrying(old, tx.Now)
 		grant.Attempts, grant.Boot, grant.Lapses = grant.Attempts+1, b.Boot, tx.Now.Add(model.GrantLife)
 		grant.Held, node.Wipe, granted = false, &grant, true
 		return tx.Put(node)
@@ -129,7 +133,13 @@ func retrying(node *model.Node, now time.Time) *model.Node {
 }
 
 func givenUp(old *model.Node, reason string, now time.Time) *model.Node {
-	node := old.Entering(model.Failed, reason+"; look at its console, then run 'reboot-node --reinstall --node "+model.ShortName(old.Name)+"'", now)
+	message := reason + "; look at its console, then run 'reboot-node --reinstall --node " + model.ShortName(old.Name) + "'"
+	if old.Wipe.Held {
+		message = "waited a day in vain: it " + old.Message
+	} else if old.Wipe.BlankOnly {
+		message += ", which wipes this discovered machine even if it holds data"
+	}
+	node := old.Entering(model.Failed, message, now)
 	node.Wipe = nil
 	return node
 }

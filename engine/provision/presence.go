@@ -81,15 +81,16 @@ func (p *Provisioner) Reboot(ctx context.Context, in api.Reboot) (api.RebootResu
 		}
 		return inventory.Reinstall(tx, nodes)
 	})
-	result := api.RebootResult{Unreachable: []string{}}
+	result := api.RebootResult{Selection: inventory.Unmatched(p.store.View(), in.Spec), Unreachable: []string{}}
 	if err != nil {
 		return result, err
 	}
 	reached := make([]bool, len(nodes))
 	var orders sync.WaitGroup
 	for i, node := range nodes {
-		// An installer that waited for this confirmation goes on by itself.
-		if reached[i] = in.Reinstall && node.Wipe.Open(time.Now()) && node.Wipe.Held; reached[i] || node.Identity == nil {
+		// An installer that waited for this confirmation goes on by itself,
+		// and a record that waits for its machine has nothing to restart.
+		if reached[i] = in.Reinstall && node.Wipe.Open(time.Now()) && (node.Wipe.Held || node.Discover); reached[i] || node.Identity == nil {
 			continue
 		}
 		orders.Go(func() {

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"encoding/csv"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,8 +10,8 @@ import (
 // MACList is a list of machines as an admin saved it.
 type MACList struct {
 	Rows []MACRow
-	// Ignored names the headed columns that Tortuga has no use for.
-	Ignored []string
+	// Notes say what was passed over: titles, and columns of no use.
+	Notes []string
 }
 
 // MACRow is one machine. Only MAC is always set.
@@ -29,72 +28,107 @@ const separators = "\t;,|"
 // and a host name, in any order and with any common separator. Comments, empty
 // rows, and a title and header above the first machine are passed over.
 func ParseMACList(text string) (MACList, error) {
-	var (
-		list     MACList
-		columns  header
-		titles   []MACRow
-		problems []string
-		repeats  int
-	)
 	if strings.ContainsRune(text, 0) {
 		return MACList{}, Errorf(BadMAC, "This is not a text file; save the list as text or CSV")
 	}
-	lines := map[MAC]int{}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		fields := splitFields(line)
-		if len(fields) == 0 {
-			continue
-		}
-		if !slices.ContainsFunc(fields, resemblesAddress) {
-			if found, ok := parseHeader(line); ok {
-				columns, list.Ignored = found, found.ignored
-				continue
-			}
-			if len(list.Rows)+len(problems) == 0 && !columns.seen {
-				if len(fields) == 1 {
-					titles = append(titles, MACRow{Line: number, Name: strings.ToLower(fields[0])})
-				}
-				continue
-			}
-		}
-		row, err := parseRow(columns.pick(line, fields))
-		if first, repeated := lines[row.MAC]; err == nil && repeated {
-			err = fmt.Errorf("MAC address [%s] is also on line %d", row.MAC, first)
-			repeats++
-		}
-		if err != nil {
-			problems = append(problems, fmt.Sprintf("line %d: %.200v", number, err))
-			continue
-		}
-		row.Line, lines[row.MAC] = number, number
-		if list.Rows = append(list.Rows, row); len(list.Rows) > MaxNodes {
+	reader := &listReader{lines: map[MAC]int{}}
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
+		reader.number++
+		if reader.read(line); len(reader.Rows) > MaxNodes {
 			return MACList{}, Errorf(InvalidArgument, "The list has more than %d machines, which is the limit", MaxNodes)
 		}
 	}
-	// A lone "node01" above "node02 MAC" is a machine without its MAC, not a title.
-	for _, title := range titles {
-		if len(list.Rows) > 0 && list.Rows[0].Name != "" && stem(title.Name) == stem(list.Rows[0].Name) {
-			problems = append(problems, fmt.Sprintf("line %d: %s has no MAC address", title.Line, title.Name))
-		}
-	}
-	if repeats == len(problems) && repeats > 0 {
-		return list, listError(DuplicateMAC, list, problems)
-	}
-	return list, listError(BadMAC, list, problems)
+	reader.checkTitles()
+	return reader.MACList, reader.failure()
 }
 
-func listError(code Code, list MACList, problems []string) error {
+type listReader struct {
+	MACList
+	number   int
+	columns  header
+	titles   []title
+	lines    map[MAC]int
+	problems []string
+	repeats  int
+}
+
+type title struct {
+	line   int
+	fields []string
+	// doubtful means that it may be a header.
+	doubtful bool
+}
+
+func (r *listReader) complain(line int, format string, args ...any) {
+	r.problems = append(r.problems, fmt.Sprintf("line %d: %.200s", line, fmt.Sprintf(format, args...)))
+}
+
+func (r *listReader) read(line string) {
+	fields := splitFields(line)
+	if len(fields) == 0 {
+		return
+	}
+	if !slices.ContainsFunc(fields, resemblesAddress) {
+		found, isHeader := parseHeader(line)
+		if isHeader && !found.doubtful() {
+			if r.columns = found; found.ignored != nil {
+				r.Notes = append(r.Notes, "Ignoring the columns headed "+strings.Join(found.ignored, ", ")+"; Tortuga reads mac, ip and name.")
+			}
+			return
+		}
+		if len(r.Rows)+len(r.problems) == 0 && r.columns.wanted == nil {
+			r.titles = append(r.titles, title{r.number, fields, isHeader})
+			return
+		}
+	}
+	row, err := parseRow(r.columns.pick(line))
+	switch first, repeated := r.lines[row.MAC]; {
+	case r.columns.ignored != nil && strings.Count(line, `"`)%2 == 1:
+		// The cell's next line could name a machine that nobody meant to add.
+		r.complain(r.number, "a quoted cell runs over the end of the line; keep each machine on one line")
+	case err != nil:
+		r.complain(r.number, "%v", err)
+	case repeated:
+		r.repeats++
+		r.complain(r.number, "MAC address [%s] is also on line %d", row.MAC, first)
+	default:
+		row.Line, r.lines[row.MAC] = r.number, r.number
+		r.Rows = append(r.Rows, row)
+	}
+}
+
+// checkTitles takes a second look at them, now that the first machine is known.
+func (r *listReader) checkTitles() {
+	if len(r.Rows) == 0 {
+		return
+	}
+	first := r.Rows[0]
+	width := len(slices.DeleteFunc([]string{string(first.MAC), first.IP, first.Name}, func(field string) bool { return field == "" }))
+	for _, t := range r.titles {
+		switch name := strings.ToLower(t.fields[0]); {
+		case first.Name != "" && name != stem(name) && stem(name) == stem(first.Name):
+			r.complain(t.line, "%s has no MAC address", name)
+		case t.doubtful && len(t.fields) == width && r.columns.wanted == nil:
+			r.complain(t.line, "this could be a title or a header; separate a header's columns with commas")
+		default:
+			r.Notes = append(r.Notes, fmt.Sprintf("Taking line %d for a title: %.80s", t.line, strings.Join(t.fields, " ")))
+		}
+	}
+}
+
+func (r *listReader) failure() error {
 	const shown = 50
+	code, problems := BadMAC, r.problems
+	if r.repeats == len(problems) {
+		code = DuplicateMAC
+	}
 	if len(problems) > shown {
 		problems = append(problems[:shown], fmt.Sprintf("and %d more", len(problems)-shown))
 	}
 	switch {
 	case len(problems) > 0:
 		return Errorf(code, "No node was added; correct these lines, or start them with #:\n  %s", strings.Join(problems, "\n  "))
-	case len(list.Rows) == 0:
+	case len(r.Rows) == 0:
 		return Errorf(BadMAC, "The list holds no MAC address; save it as text with one machine on each line")
 	}
 	return nil
@@ -123,7 +157,7 @@ func resemblesIP(field string) bool {
 func resemblesMAC(field string) bool {
 	groups := strings.FieldsFunc(field, func(r rune) bool { return r == ':' || r == '-' || r == '.' })
 	bare := strings.Join(groups, "")
-	pairs := len(groups) >= 5 && len(bare) <= 2*len(groups)+1
+	pairs := len(groups) >= 4 && len(bare) <= 2*len(groups)+1
 	hex := len(bare) >= 10 && strings.Trim(bare, digits+"abcdefABCDEF") == ""
 	// A spreadsheet turns an all-digit MAC into a number.
 	number := len(field) > 8 && strings.Trim(field, digits) == "" || strings.Contains(field, "E+")
@@ -166,66 +200,4 @@ func parseRow(fields []string) (MACRow, error) {
 		row.Name, err = ParseHostName(others[0])
 	}
 	return row, err
-}
-
-// header is what a heading row tells about the rows below it.
-type header struct {
-	seen      bool
-	separator rune
-	wanted    []bool
-	ignored   []string
-}
-
-var (
-	macHeadings   = []string{"mac", "macaddr", "macaddress", "hwaddr", "hardwareaddress", "ethernet"}
-	otherHeadings = []string{"ip", "ipaddr", "ipaddress", "ipv4", "address", "name", "host", "hostname", "node", "nodename", "server", "fqdn"}
-)
-
-func parseHeader(line string) (header, bool) {
-	found := header{separator: ' '}
-	if i := strings.IndexAny(line, separators); i >= 0 {
-		found.separator = rune(line[i])
-	}
-	for _, cell := range cells(line, found.separator) {
-		heading := strings.Map(func(r rune) rune {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) {
-				return unicode.ToLower(r)
-			}
-			return -1
-		}, cell)
-		isMAC := slices.Contains(macHeadings, heading)
-		wanted := isMAC || slices.Contains(otherHeadings, heading)
-		found.seen = found.seen || isMAC
-		found.wanted = append(found.wanted, wanted)
-		if !wanted && heading != "" {
-			found.ignored = append(found.ignored, strings.TrimSpace(cell))
-		}
-	}
-	if found.separator == ' ' {
-		// Spaces cannot tell columns from words, so this is a header only if
-		// it has nothing else in it.
-		return header{seen: true}, found.seen && len(found.ignored) == 0
-	}
-	return found, found.seen
-}
-
-// pick drops a row's fields that stand in columns of no use.
-func (h header) pick(line string, fields []string) []string {
-	if !slices.Contains(h.wanted, false) {
-		return fields
-	}
-	var kept []string
-	for i, cell := range cells(line, h.separator) {
-		if i >= len(h.wanted) || h.wanted[i] {
-			kept = append(kept, cell)
-		}
-	}
-	return splitFields(strings.Join(kept, " "))
-}
-
-func cells(line string, separator rune) []string {
-	reader := csv.NewReader(strings.NewReader(line))
-	reader.Comma, reader.LazyQuotes = separator, true
-	record, _ := reader.Read() // with lazy quotes, one line always parses
-	return record
 }

@@ -104,6 +104,8 @@ func TestAMACListIsTheSameHoweverItWasSaved(t *testing.T) {
 		"# rack 1\r\n\r\nALPHA\t525400000001\t10.0.0.5 # login\r\n\t52-54-00-00-00-0A\t\r\n",
 		"Rack 1, exported 2027-01-02 10:30\n\nHost Name;MAC Address;IP\n\"alpha\";\"5254.0000.0001\";10.0.0.5\n;;\n;5254.0000.000a;\n",
 		"rack,name,notes,mac,ip\n1,alpha,\"new, spare\",52:54:00:00:00:01,10.0.0.5\n1,,,52:54:00:00:00:0a,\n",
+		"Hostname,PXE MAC,iDRAC IP,IP\nalpha,52:54:00:00:00:01,10.9.9.9,10.0.0.5\n,52:54:00:00:00:0a,10.9.9.8 # moved, 10.0.0.9\n",
+		"MAC list of rack one\n52:54:00:00:00:01 10.0.0.5 alpha\n52:54:00:00:00:0a",
 		"mac ip name\r52:54:00:00:00:01 alpha 10.0.0.5\r52:54:00:00:00:0a\r",
 	} {
 		list, err := ParseMACList(text)
@@ -129,7 +131,11 @@ func TestAMACListNamesEachBadLine(t *testing.T) {
 		good + "52:54:00:00:00:01 a b":            "line 2: either",
 		good + "52:54:00:00:00:01 525400000002":   "line 2: two MAC",
 		good + "52:54:00:00:00:01 $(reboot)\nx\n": "line 3",
-		"just a title\n":                          "no MAC address",
+		"n1,TBD\n" + good:                         "line 1: n1 has no MAC",
+		"52:54:00:12\n" + good:                    "line 1",
+		"mac rack\n" + good:                       "line 1: this could be a title or a header",
+		"mac,notes\n52:54:00:00:00:01,\"replaces\n52:54:00:00:00:02\"\n": "line 2: a quoted cell",
+		"just a title\n": "no MAC address",
 	} {
 		if _, err := ParseMACList(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: want %q, got %v", text, want, err)

@@ -85,7 +85,7 @@ func newAnswers(status api.Status) answers {
 		address:  newField("Address", "", "The installer's address there, such as 10.0.0.1/24. Tortuga does not set it."),
 		zone:     newField("DNS zone", status.DNSZone, "Choose one of your own: nodes cannot look up other hosts in it."),
 		media:    newField("OS media", "", "An absolute path on this machine or a URL; separate several with commas."),
-		kitName:  newField("Kit name", "", "Only to tell it from another kit of the same OS; otherwise leave it empty."),
+		kitName:  newField("Kit name", "", "Usually empty. It tells new media from another kit of its OS; without media, it picks a kit."),
 		software: newField("Software profile", "compute", "Says what runs on the nodes."),
 		hardware: newField("Hardware profile", "compute", "Says where the nodes are and how they are named."),
 		format:   newField("Node names", string(model.DefaultNameFormat), "#NN is a counter from 01; more Ns make it wider."),

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -89,6 +90,13 @@ func (w *Wizard) addChecks() {
 			return fmt.Errorf("the profile %s has been created already; keep that name", w.createdSoftware)
 		}
 		return model.CheckName(value)
+	}
+	w.kitName.check = func(string) error {
+		var names []string
+		for _, kit := range w.kits {
+			names = append(names, kit.OS)
+		}
+		return unless(w.media.value() != "" || names == nil || w.chosenKit().OS != "", "without media, name one of the kits: "+strings.Join(names, ", "))
 	}
 	w.format.check = func(value string) error {
 		format := model.NameFormat(value)
@@ -182,7 +190,7 @@ func (w *Wizard) inspect() tea.Cmd {
 			w.focusOn(0)
 			if w.problem = err.Error(); model.AsError(err).Code == model.KitExists {
 				w.focusOn(1)
-				w.problem = "there is a kit of this OS already; name this one, or leave the media empty to use that"
+				w.problem = "there is a kit of this OS already; name this one, or leave the media empty and name that one"
 			}
 			return nil
 		}

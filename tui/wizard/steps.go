@@ -81,12 +81,20 @@ func (w *Wizard) enabling(component model.Component, detail string) step {
 		run: calling(w, api.EnableComponent, choice, nil)}
 }
 
-// chosenKit is the one just imported, else the last listed.
-func (w *Wizard) chosenKit() (kit api.OSKit) {
-	if (w.media.value() == "" || w.done[mediaStep]) && len(w.kits) > 0 {
-		kit = w.kits[len(w.kits)-1]
+// chosenKit is the one just imported, or without media the one that the admin
+// named. It is empty until that is settled.
+func (w *Wizard) chosenKit() api.OSKit {
+	matches := slices.DeleteFunc(slices.Clone(w.kits), func(kit api.OSKit) bool {
+		name := w.kitName.value()
+		return name != "" && name != kit.Name && name != kit.OS
+	})
+	switch {
+	case w.done[mediaStep]:
+		return w.kits[len(w.kits)-1]
+	case w.media.value() == "" && len(matches) == 1:
+		return matches[0]
 	}
-	return kit
+	return api.OSKit{}
 }
 
 func (w *Wizard) nodeSteps() []step {

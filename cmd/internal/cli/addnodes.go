@@ -25,6 +25,10 @@ func addNodes() *cobra.Command {
 			"  tortuga add-nodes --software-profile compute --mac-file rack1.csv\n" +
 			"  tortuga add-nodes --software-profile compute --count 16",
 		RunE: run(func(in *invocation) (err error) {
+			// An unset shell variable must not turn a named machine into a discovery.
+			if flags := in.command.Flags(); flags.Changed("mac-addr") && strings.Join(macs, "") == "" || flags.Changed("mac-file") && file == "" {
+				return usageError("The MAC address or file is empty; to discover machines, give --count alone")
+			}
 			if file != "" {
 				if input.Nodes, err = readMACFile(file); err != nil {
 					return err
@@ -98,8 +102,8 @@ func readMACFile(path string) ([]api.NewNode, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if len(machines.Ignored) > 0 {
-		note("Ignoring the columns headed %s; Tortuga reads mac, ip and name.", strings.Join(machines.Ignored, ", "))
+	for _, text := range machines.Notes {
+		note("%s", text)
 	}
 	return api.NodesFromList(machines), nil
 }

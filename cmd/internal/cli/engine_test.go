@@ -134,6 +134,7 @@ func TestUsageErrors(t *testing.T) {
 		"add-nodes --mac x":                  "--mac-addr or --mac-file",
 		"create-hardware-profile a --name b": "once",
 		"update-software-profile a --size 1": "--add-partition",
+		"add-nodes -n1 --mac-addr=":          "is empty",
 		"reboot-node":                        "node",
 		"demo":                               "--headless",
 	} {

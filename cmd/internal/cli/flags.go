@@ -21,27 +21,25 @@ import (
 func expandPrefixes(command *cobra.Command, args []string) ([]string, error) {
 	command.InitDefaultHelpFlag()
 	flags, expanded := command.Flags(), slices.Clone(args)
-	for i, arg := range args {
-		if arg == "--" {
-			break
-		}
-		name, value, hasValue := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
-		if !strings.HasPrefix(arg, "--") || flags.Lookup(name) != nil {
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		long, isLong := strings.CutPrefix(args[i], "--")
+		if !isLong {
 			continue
 		}
+		name, _, hasValue := strings.Cut(long, "=")
 		var matches []string
 		flags.VisitAll(func(flag *pflag.Flag) {
-			if strings.HasPrefix(flag.Name, name) {
-				matches = append(matches, "--"+flag.Name)
+			if flag.Name == name || strings.HasPrefix(flag.Name, name) && flags.Lookup(name) == nil {
+				matches = append(matches, flag.Name)
 			}
 		})
-		switch {
-		case len(matches) > 1:
-			return nil, fmt.Errorf("--%s could be %s", name, strings.Join(matches, " or "))
-		case len(matches) == 1 && hasValue:
-			expanded[i] = matches[0] + "=" + value
-		case len(matches) == 1:
-			expanded[i] = matches[0]
+		if len(matches) > 1 {
+			return nil, fmt.Errorf("--%s could be --%s", name, strings.Join(matches, " or --"))
+		} else if len(matches) == 1 {
+			expanded[i] = "--" + matches[0] + long[len(name):]
+			if !hasValue && flags.Lookup(matches[0]).NoOptDefVal == "" {
+				i++ // its value stays as it is
+			}
 		}
 	}
 	return expanded, nil
@@ -101,6 +99,17 @@ func required(command *cobra.Command, names ...string) {
 	for _, name := range names {
 		cobra.CheckErr(command.MarkFlagRequired(name))
 	}
+}
+
+// nodesFlag declares --node, whose repeats add up.
+func nodesFlag(flags *pflag.FlagSet, spec *string, shorthand, usage string) {
+	flags.FuncP("node", shorthand, usage, func(text string) error {
+		if strings.TrimSpace(text) == "" {
+			return usageError("name at least one node")
+		}
+		*spec = strings.TrimPrefix(*spec+","+text, ",")
+		return nil
+	})
 }
 
 func tagsFlag(flags *pflag.FlagSet, tags *model.Tags) {

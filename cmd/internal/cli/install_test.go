@@ -123,6 +123,9 @@ func TestADiscoveredMachineWithDataWaitsForAnAdmin(t *testing.T) {
 		equal(t, len(ended), 0)
 		return ended
 	}
+	for range 3 { // a boot that is held is no attempt
+		hold(2, "n2")
+	}
 	confirmed, spared := hold(2, "n2"), hold(3, "n3")
 	equal(t, c.Try("reboot-node --reinstall --node n2"), harness.Result{})
 	c.Run("delete-node n3")
@@ -153,7 +156,8 @@ func TestTemplatesAreOverriddenAndTheNodeStillReportsBack(t *testing.T) {
 	}
 	for source, want := range map[string]string{
 		"{{ 1 % 0 }}": "divide by zero", `{% include "/etc/hostname" %}`: "outside the config folder",
-		"{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}": "more than 2000", `{% include "kickstart-compute.tmpl" %}`: "more than 2000",
+		"{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}": "without end", `{% include "kickstart-compute.tmpl" %}`: "without end",
+		"{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}": "without end",
 	} {
 		write("kickstart-compute.tmpl", source)
 		contains(t, c.netBoot(machine).Text, "is faulty", want)

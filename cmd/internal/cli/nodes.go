@@ -21,11 +21,13 @@ func updateNodeStatus() *cobra.Command {
 			if input.State == "" && input.BootFromDisk == nil {
 				input.State = string(model.Installed)
 			}
-			return do(in, api.SetNodeStatus, input)
+			result, err := call(in, api.SetNodeStatus, input)
+			noteUnmatched(result)
+			return err
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVar(&input.Spec, "node", "", "the nodes, as a `NODESPEC`")
+	nodesFlag(flags, &input.Spec, "", "the nodes, as a `NODESPEC`")
 	flags.StringVar(&input.State, "status", "", "the `STATE` (default Installed, unless --boot-from is given)")
 	optional(flags, &input.BootFromDisk, "boot-from", func(text string) (bool, error) {
 		if text != "0" && text != "1" {
@@ -47,6 +49,7 @@ func rebootNode() *cobra.Command {
 		Example: "  tortuga reboot-node --node 'n[001-004]' --reinstall",
 		RunE: run(func(in *invocation) error {
 			result, err := call(in, api.RebootNodes, input)
+			noteUnmatched(result.Selection)
 			switch {
 			case err != nil || len(result.Unreachable) == 0:
 				return err
@@ -57,7 +60,7 @@ func rebootNode() *cobra.Command {
 			return nil
 		}),
 	}
-	command.Flags().StringVar(&input.Spec, "node", "", "the nodes, as a `NODESPEC`")
+	nodesFlag(command.Flags(), &input.Spec, "", "the nodes, as a `NODESPEC`")
 	command.Flags().BoolVar(&input.Reinstall, "reinstall", false, "install the OS again")
 	required(command, "node")
 	return command
@@ -86,9 +89,7 @@ func deleteNode() *cobra.Command {
 			}
 			input.Spec = strings.Join(specs, ",")
 			result, err := call(in, api.DeleteNodes, input)
-			if len(result.Unmatched) > 0 {
-				note("No node was called %s; the others are deleted.", model.Fold(result.Unmatched))
-			}
+			noteUnmatched(result)
 			return err
 		}),
 	}
@@ -96,4 +97,10 @@ func deleteNode() *cobra.Command {
 	alias(command.Flags(), "name", "node")
 	command.Flags().BoolVar(&input.Force, "force", false, "pass a soft lock or the profile's minimum")
 	return command
+}
+
+func noteUnmatched(selection api.Selection) {
+	if len(selection.Unmatched) > 0 {
+		note("No node is called %s; the command went ahead with the others.", model.Fold(selection.Unmatched))
+	}
 }

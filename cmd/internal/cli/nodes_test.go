@@ -39,7 +39,10 @@ func TestOutputShapes(t *testing.T) {
 	contains(t, c.Run("get-node-requests"), " pending ADD\n\n")
 	c.refuses("get-node-status --node x*", 1, "No nodes matching nodespec [x*]")
 	c.refuses("get-node-requests -r nothing", 1, "Error: node request [nothing] does not exist or is invalid.")
-	equal(t, c.Try("delete-node n[2-4] typo"), harness.Result{Err: "No node was called typo; the others are deleted.\n"})
+	equal(t, c.Run("get-node-status -l --node n1 --node n3"), "n1.private\nn3.private\n")
+	c.Run("update-software-profile compute --description --unl")
+	contains(t, c.Run("get-software-profile-list --json"), `"--unl"`)
+	equal(t, c.Try("delete-node n[2-4] typo"), harness.Result{Err: "No node is called typo; the command went ahead with the others.\n"})
 	equal(t, c.Run("get-node-requests"), "")
 }
 

@@ -19,9 +19,6 @@ func getNodeStatus() *cobra.Command {
 		Short:   "Show nodes and their states",
 		Example: "  tortuga get-node-status --not-installed --short\n  tortuga get-node-status --node 'n[001-004]' --timeline",
 		RunE: run(func(in *invocation) error {
-			if in.command.Flags().Changed("node") && filter.Spec == "" {
-				return usageError("--node is empty; leave it out to see all nodes")
-			}
 			if installed {
 				filter.State = string(model.Installed)
 			} else if notInstalled {
@@ -49,7 +46,7 @@ func getNodeStatus() *cobra.Command {
 	})
 	pairFlags(command, &filter.SoftwareProfile, &filter.HardwareProfile)
 	flags := command.Flags()
-	flags.StringVarP(&filter.Spec, "node", "n", "", "only these nodes: a `NODESPEC` of names, wildcards and ranges")
+	nodesFlag(flags, &filter.Spec, "n", "only these nodes: a `NODESPEC` of names, wildcards and ranges")
 	flags.StringVar(&filter.State, "state", "", "only nodes in this `STATE`")
 	flags.BoolVar(&installed, "installed", false, "only nodes that are Installed")
 	flags.BoolVar(&notInstalled, "not-installed", false, "only nodes that are not")

@@ -14,8 +14,9 @@ func waitForNodes(in *invocation, request api.Request) error {
 	bar := newBar()
 	defer bar.clear()
 	told := map[model.ID]string{}
-	for {
+	for reached := true; ; {
 		err := api.AwaitInstalled(in.ctx, in.client, request, func(node api.Node, installed int) {
+			reached = true
 			if node.Message != told[node.ID] && node.State == model.Discovered {
 				if told[node.ID] = node.Message; node.Message != "" {
 					bar.clear()
@@ -27,7 +28,11 @@ func waitForNodes(in *invocation, request api.Request) error {
 		if _, final := errors.AsType[*model.Error](err); err == nil || final {
 			return err
 		}
-		bar.show(0, "waiting for the engine to come back")
+		if reached {
+			reached = false
+			bar.clear()
+			note("The nodes are stored, but the engine has ended. Waiting for another tortuga command to start it.")
+		}
 		time.Sleep(500 * time.Millisecond)
 	}
 }

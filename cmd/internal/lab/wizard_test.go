@@ -85,6 +85,10 @@ func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	term.at([]string{"a profile of that name already"}, "C-u login Enter Enter Enter Enter")
 	term.at([]string{"First nodes"}, "Enter 2 Enter")
 	term.at([]string{"will be done. [ ] Import", "whose disks are blank"}, "Enter")
-	term.at([]string{"2 waiting", "compute-03 . Allocated"}, "q")
+	term.at([]string{"2 waiting", "compute-03 . Allocated"}, "w")
+	term.at([]string{"Operating system", "enter next"}, "Enter Enter")
+	term.at([]string{"name one of the kits: debian-12-x86_64, disk-12-x86_64"}, "debian Enter")
+	term.at([]string{"First profiles"}, "more Enter more Enter Enter Enter Enter Enter")
+	term.at([]string{"more, node limit 25, debian-12-x86_64"}, "C-c")
 	harness.Contains(t, in.Run("get-software-profile-list --json"), `"os": "disk-12-x86_64"`)
 }

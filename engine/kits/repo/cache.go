@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -39,7 +38,7 @@ func (s *Server) proxy(mirror, dir, name string) (io.ReadSeekCloser, error) {
 	s.mu.Unlock()
 	if running != nil {
 		arriving, err := running.open()
-		if arriving != nil || err != nil && (info == nil || errors.Is(err, fs.ErrNotExist)) {
+		if arriving != nil || err != nil && info == nil {
 			return arriving, err
 		}
 	}
