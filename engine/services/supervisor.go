@@ -94,8 +94,13 @@ func (s *Supervisor) Sync() {
 	if s.stopped || state.Settings() == nil {
 		return
 	}
-	s.upstreams.Store(new(s.findUpstreams(state)))
-	s.loaders.Store(new(netboot.FindLoaders(s.LoaderDirs)))
+	// Read again each time, so that a new loader or name server needs no restart.
+	if state.Enabled(model.DHCPComponent) {
+		s.loaders.Store(new(netboot.FindLoaders(s.LoaderDirs)))
+	}
+	if state.Enabled(model.DNSComponent) {
+		s.upstreams.Store(new(s.findUpstreams(state)))
+	}
 
 	next := wanted(state)
 	for i, want := range next {
