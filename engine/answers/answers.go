@@ -86,8 +86,7 @@ func (in Install) bootInterface() string {
 
 // variables has the names of Univa's Tortuga, so that its templates still render.
 func (in Install) variables() map[string]any {
-	major, _, _ := strings.Cut(in.Kit.Version, ".")
-	release, _ := strconv.Atoi(major)
+	release, _ := strconv.Atoi(in.Kit.Major())
 	_, domain, _ := strings.Cut(in.FQDN, ".")
 	address := in.Web.Addr().String()
 	private := model.ShortName(in.Installer) + "." + in.Settings.DNSZone

@@ -64,7 +64,7 @@ func Reinstall(tx *store.Tx, nodes []*model.Node) error {
 			continue // there is no machine yet, and nothing to confirm
 		case kit == nil:
 			return model.Errorf(model.KitNotFound, "Node [%s] cannot be reinstalled, because its software profile has no OS kit; add it again with a profile that has one", old.Name)
-		case !kit.InstallsToDisk():
+		case kit.IsDiskless():
 			continue // every boot of a diskless node is a fresh one
 		}
 		node := old.Entering(model.Expired, "", tx.Now)
@@ -123,7 +123,7 @@ func withStatus(tx *store.Tx, old *model.Node, in api.StatusChange) (node *model
 		return nil, model.Errorf(model.InvalidArgument, "Only Tortuga sets the state %s; use delete-node or add-nodes", state)
 	case old == tx.Installer() && state != model.Installed:
 		return nil, model.Errorf(model.OperationFailed, "[%s] is the installer, which is always Installed; leave it out", node.Name)
-	case toDisk && kit != nil && kit.Method == model.Diskless:
+	case toDisk && kit.IsDiskless():
 		return nil, model.Errorf(model.OperationFailed, "Node [%s] is diskless and always boots from the network; leave --boot-from out", node.Name)
 	case toNetwork && kit.InstallsToDisk() && node.Wipe == nil:
 		return nil, model.Errorf(model.OperationFailed, "Booting [%[1]s] from the network would wipe its disks; if you mean that, run 'reboot-node --reinstall --node %[1]s'", node.Name)

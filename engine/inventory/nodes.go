@@ -132,7 +132,7 @@ func NodeView(state *store.State, node *model.Node) api.Node {
 	view := api.Node{ID: node.ID, Name: node.Name, State: node.State, Since: node.Since, Message: node.Message, Rack: node.Rack,
 		HardwareProfile: state.HardwareProfiles.Get(node.HardwareProfile).Name, SoftwareProfile: software.Name, Locked: software.Lock,
 		BootFrom: "Disk", Tags: tagsView(node.Tags), NICs: make([]api.NIC, len(node.NICs))}
-	if kit := state.OSKits.Get(software.OSKit); node.Wipe != nil || kit != nil && kit.Method == model.Diskless {
+	if node.Wipe != nil || state.OSKits.Get(software.OSKit).IsDiskless() {
 		view.BootFrom = "Network"
 	}
 	for i, nic := range node.NICs {

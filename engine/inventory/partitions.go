@@ -50,7 +50,7 @@ func changedPartition(p model.Partition, in api.PartitionChange) model.Partition
 
 // checkLayoutSuits refuses a layout that the OS's installer would get wrong.
 func checkLayoutSuits(kit *model.OSKit, partitions []model.Partition) error {
-	if kit != nil && kit.Method == model.Diskless && len(partitions) > 0 {
+	if kit.IsDiskless() && len(partitions) > 0 {
 		return model.Errorf(model.InvalidArgument, "Nodes of [%s] run diskless and never touch a disk, so the profile can have no partitions", kit.Spec())
 	}
 	for _, p := range partitions {

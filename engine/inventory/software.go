@@ -42,7 +42,7 @@ func chooseOSKit(state *store.State, spec string) (*model.OSKit, error) {
 	var all []string
 	for kit := range state.OSKits.All() {
 		all = append(all, kit.OSSpec())
-		major, _, _ := strings.Cut(kit.Version, ".")
+		major := kit.Major()
 		names := []string{"", kit.Name, kit.Name + "-" + kit.Version, kit.Spec(), kit.OSSpec(), kit.Name + "-" + major, kit.Name + "-" + major + "-" + string(kit.Arch)}
 		if strings.EqualFold(spec, kit.OSSpec()) {
 			return kit, nil

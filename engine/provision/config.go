@@ -29,7 +29,7 @@ func (p *Provisioner) ConfigOf(node *model.Node) (config api.NodeConfig, err err
 	if config.AuthorizedKeys, err = p.authorizedKeys(); err != nil {
 		return config, err
 	}
-	if kit := state.OSKitOf(node); kit != nil && kit.Method == model.Diskless {
+	if state.OSKitOf(node).IsDiskless() {
 		config.Files, err = p.identityFiles(node.ID)
 	}
 	return config, err

@@ -46,7 +46,7 @@ func (p *Provisioner) bind(ctx context.Context, token string, identity model.Ide
 			return errBadToken
 		}
 		state := model.Provisioned
-		if b.node.State == model.Installed && b.kit.Method == model.Diskless {
+		if b.node.State == model.Installed && b.kit.IsDiskless() {
 			state = model.Installed
 		}
 		node := b.node.Entering(state, "", tx.Now)

@@ -90,7 +90,7 @@ func (p *Provisioner) imageToken(node *model.Node) string {
 func (p *Provisioner) ImageOf(node *model.Node) (api.Image, error) {
 	state := p.store.View()
 	kit := state.OSKitOf(node)
-	if kit == nil || kit.Method != model.Diskless {
+	if !kit.IsDiskless() {
 		return api.Image{}, model.Errorf(model.KitNotFound, "Node [%s] is not diskless", node.Name)
 	}
 	found := api.Image{URL: fmt.Sprintf("http://%s:%d%s%s", serverFor(state, node, p.bootNIC(node)), state.Settings().Ports.HTTP, netboot.ImagePath, p.imageToken(node))}

@@ -75,7 +75,7 @@ func (p *Provisioner) bootOf(state *store.State, token string) (*boot, error) {
 	switch kit := state.OSKitOf(node); {
 	case kit.InstallsToDisk() && node.Wipe.Open(time.Now()):
 		current = node.Wipe.Boot
-	case kit != nil && kit.Method == model.Diskless:
+	case kit.IsDiskless():
 		p.with(node.ID, func(live *liveNode) {
 			if time.Since(live.began) <= disklessBootLife {
 				current = live.boot

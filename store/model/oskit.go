@@ -1,5 +1,7 @@
 package model
 
+import "strings"
+
 // Arch is a processor architecture, by the kernel's name for it.
 type Arch string
 
@@ -73,6 +75,15 @@ func (k *OSKit) OSSpec() string { return k.Name + "-" + k.Version + "-" + string
 
 // InstallsToDisk reports whether booting the kit wipes disks. k may be nil.
 func (k *OSKit) InstallsToDisk() bool { return k != nil && k.Method != Diskless }
+
+// IsDiskless reports whether nodes run the kit from memory. k may be nil.
+func (k *OSKit) IsDiskless() bool { return k != nil && k.Method == Diskless }
+
+// Major is the version up to its first dot.
+func (k *OSKit) Major() string {
+	major, _, _ := strings.Cut(k.Version, ".")
+	return major
+}
 
 // ChunkSize is the span of an image that one hash covers.
 const ChunkSize = 256 << 10
