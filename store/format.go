@@ -14,6 +14,7 @@ import (
 
 // formatVersion names the layout: a bucket for each kind of record, holding
 // JSON under big-endian IDs, and a meta bucket whose sequence is the last ID.
+// The audit bucket is the same, under numbers of its own.
 // Indexes are rebuilt on loading, so they cannot disagree with the records.
 const formatVersion = 1
 
@@ -73,22 +74,22 @@ func loadTable(bucket *bolt.Bucket, table table) error {
 	})
 }
 
-func save(db *bolt.DB, state *State, changes []Change) error {
+func save(db *bolt.DB, state *State, changes []Change, entries []model.AuditEntry) error {
 	return db.Update(func(tx *bolt.Tx) error {
 		for _, change := range changes {
 			if err := saveChange(tx, state, change); err != nil {
 				return err
 			}
 		}
+		if err := appendAudit(tx, entries); err != nil {
+			return err
+		}
 		return tx.Bucket(metaBucket).SetSequence(uint64(state.lastID))
 	})
 }
 
 func saveChange(tx *bolt.Tx, state *State, change Change) error {
-	record := change.New
-	if record == nil {
-		record = change.Old
-	}
+	record := change.Record()
 	bucket, err := tx.CreateBucketIfNotExists(state.tableOf(record).bucket())
 	if err != nil {
 		return err

@@ -58,6 +58,21 @@ func (n *Nodes) InProfile(profile model.ID) int {
 	return count
 }
 
+// NameTaken is the refusal of a second node with holder's name.
+func NameTaken(holder *model.Node) error {
+	return model.Errorf(model.NodeExists, "Node [%s] already exists; choose another name, or delete that node first", holder.Name)
+}
+
+// IPTaken is the refusal of a second node with an address.
+func IPTaken(addr netip.Addr, holder *model.Node) error {
+	return model.Errorf(model.NICExists, "IP address [%s] already belongs to node [%s]; choose another, or leave it out to get a free one", addr, holder.Name)
+}
+
+// MACTaken is the refusal of a second node with a MAC.
+func MACTaken(mac model.MAC, holder *model.Node) error {
+	return model.Errorf(model.DuplicateMAC, "MAC address [%s] already belongs to node [%s]; correct the address, or delete that node first", mac, holder.Name)
+}
+
 func (n *Nodes) fork() {
 	n.Table.fork()
 	n.Unclaimed.fork()
@@ -70,17 +85,19 @@ func (n *Nodes) put(record model.Record) (model.Record, error) {
 	node := record.(*model.Node)
 	old := n.remove(node.ID)
 	if holder, taken := n.byName.Set(model.ShortName(node.Name), node); taken {
-		return nil, model.Errorf(model.NodeExists, "Node [%s] already exists; choose another name, or delete that node first", holder.Name)
+		return nil, NameTaken(holder)
 	}
 	for _, nic := range node.NICs {
-		if holder, taken := n.byIP.Set(model.IPNumber(nic.IP), node); taken {
-			return nil, model.Errorf(model.NICExists, "IP address [%s] already belongs to node [%s]; choose another, or leave it out to get a free one", nic.IP, holder.Name)
+		if nic.IP.IsValid() {
+			if holder, taken := n.byIP.Set(model.IPNumber(nic.IP), node); taken {
+				return nil, IPTaken(nic.IP, holder)
+			}
 		}
 		if nic.MAC == "" {
 			continue
 		}
 		if holder, taken := n.byMAC.Set(nic.MAC, node); taken {
-			return nil, model.Errorf(model.DuplicateMAC, "MAC address [%s] already belongs to node [%s]; correct the address, or delete that node first", nic.MAC, holder.Name)
+			return nil, MACTaken(nic.MAC, holder)
 		}
 	}
 	if node.Discover {
@@ -101,7 +118,9 @@ func (n *Nodes) remove(id model.ID) model.Record {
 	n.byName.Delete(model.ShortName(node.Name))
 	for _, nic := range node.NICs {
 		n.byMAC.Delete(nic.MAC)
-		n.byIP.Delete(model.IPNumber(nic.IP))
+		if nic.IP.IsValid() {
+			n.byIP.Delete(model.IPNumber(nic.IP))
+		}
 	}
 	n.count(node, -1)
 	return node

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-
-	"github.com/tidwall/btree"
+	"strings"
 
 	"cluster/tortuga/store/model"
 )
@@ -13,40 +12,64 @@ import (
 // State is the whole store at one moment. It never changes once published, so
 // readers need no lock; a transaction works on a copy-on-write fork.
 type State struct {
-	Admins           Table[model.Admin]
-	HardwareProfiles Table[model.HardwareProfile]
+	AdapterConfigs   Keyed[model.AdapterConfig]
+	Admins           Keyed[model.Admin]
+	DNSNames         Keyed[model.DNSName]
+	HardwareProfiles Keyed[model.HardwareProfile]
+	Kits             Table[model.Kit]
 	Networks         Table[model.Network]
 	Nodes            Nodes
 	OSKits           Table[model.OSKit]
-	Requests         Table[model.Request]
-	SoftwareProfiles Table[model.SoftwareProfile]
+	Parameters       Keyed[model.Parameter]
+	Proxies          Keyed[model.Proxy]
+	Requests         Keyed[model.Request]
+	SoftwareProfiles Keyed[model.SoftwareProfile]
 
-	settings Table[model.Settings]
-	lastID   model.ID
-	// cursors remember how far each sequence of FirstFree is known to be taken.
-	cursors *btree.Map[string, int]
+	// Actor is the admin whom a Session reads or writes for, and nil for the
+	// engine itself. Operations confine themselves to what Actor may reach.
+	Actor *model.Admin
+
+	settings  Table[model.Settings]
+	lastID    model.ID
+	sequences sequences
 }
 
 func newState() *State {
 	return &State{
-		Admins:           newTable[model.Admin]("admins"),
-		HardwareProfiles: newTable[model.HardwareProfile]("hardware-profiles"),
+		AdapterConfigs:   newKeyed("adapter-configs", strings.ToLower, func(c *model.AdapterConfig) string { return model.ConfigKey(c.Adapter, c.Name) }),
+		Admins:           newKeyed("admins", strings.ToLower, func(a *model.Admin) string { return a.Name }),
+		DNSNames:         newKeyed("dns-names", exactly, func(d *model.DNSName) string { return d.Name }),
+		HardwareProfiles: newKeyed("hardware-profiles", strings.ToLower, func(p *model.HardwareProfile) string { return p.Name }),
+		Kits:             newTable[model.Kit]("kits"),
 		Networks:         newTable[model.Network]("networks"),
 		Nodes:            newNodes(),
 		OSKits:           newTable[model.OSKit]("os-kits"),
-		Requests:         newTable[model.Request]("requests"),
-		SoftwareProfiles: newTable[model.SoftwareProfile]("software-profiles"),
+		Parameters:       newKeyed("parameters", exactly, func(p *model.Parameter) string { return p.Key }),
+		Proxies:          newKeyed("proxies", exactly, func(p *model.Proxy) string { return p.Path }),
+		Requests:         newKeyed("requests", strings.ToLower, func(r *model.Request) string { return r.UUID }),
+		SoftwareProfiles: newKeyed("software-profiles", strings.ToLower, func(p *model.SoftwareProfile) string { return p.Name }),
 		settings:         newTable[model.Settings]("settings"),
-		cursors:          new(btree.Map[string, int]),
+		sequences:        newSequences(),
 	}
 }
 
 func (s *State) tables() []table {
-	return []table{&s.Admins, &s.HardwareProfiles, &s.Networks, &s.Nodes, &s.OSKits, &s.Requests, &s.SoftwareProfiles, &s.settings}
+	return []table{&s.AdapterConfigs, &s.Admins, &s.DNSNames, &s.HardwareProfiles, &s.Kits, &s.Networks, &s.Nodes, &s.OSKits,
+		&s.Parameters, &s.Proxies, &s.Requests, &s.SoftwareProfiles, &s.settings}
 }
 
 func (s *State) tableOf(record model.Record) table {
 	switch record.(type) {
+	case *model.AdapterConfig:
+		return &s.AdapterConfigs
+	case *model.DNSName:
+		return &s.DNSNames
+	case *model.Kit:
+		return &s.Kits
+	case *model.Parameter:
+		return &s.Parameters
+	case *model.Proxy:
+		return &s.Proxies
 	case *model.Admin:
 		return &s.Admins
 	case *model.HardwareProfile:
@@ -72,7 +95,7 @@ func (s *State) fork() *State {
 	for _, table := range next.tables() {
 		table.fork()
 	}
-	next.cursors = s.cursors.Copy()
+	next.sequences.cursors = s.sequences.cursors.Copy()
 	return &next
 }
 
@@ -95,7 +118,12 @@ func (s *State) OSKitOf(node *model.Node) *model.OSKit {
 	return s.OSKits.Get(s.SoftwareProfiles.Get(node.SoftwareProfile).OSKit)
 }
 
-// NetworkOf is the network that contains addr, or nil.
+// Networked reports whether a node's boot is Tortuga's to serve.
+func (s *State) Networked(node *model.Node) bool {
+	return slices.ContainsFunc(node.NICs, func(nic model.NIC) bool { return nic.IP.IsValid() && s.Networks.Get(nic.Network).Boots() })
+}
+
+// NetworkOf is the provisioning network that contains addr, or nil.
 func (s *State) NetworkOf(addr netip.Addr) *model.Network {
-	return s.Networks.Find(func(n *model.Network) bool { return n.Prefix.Contains(addr) })
+	return s.Networks.Find(func(n *model.Network) bool { return !n.Public && n.Prefix.Contains(addr) })
 }

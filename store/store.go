@@ -11,6 +11,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"cluster/tortuga/store/model"
 )
 
 // ErrLocked means that another engine has the store open.
@@ -64,6 +66,11 @@ func (s *Store) Close() error {
 // View returns the latest committed state without waiting.
 func (s *Store) View() *State { return s.state.Load() }
 
+// Snapshot writes a consistent copy of the file while the store is in use.
+func (s *Store) Snapshot(path string) error {
+	return s.db.View(func(tx *bolt.Tx) error { return tx.CopyFile(path, 0o600) })
+}
+
 // Update runs apply once and returns when its changes are durable. If apply
 // fails, nothing changes. apply holds up every other write, so it must not wait.
 func (s *Store) Update(apply func(*Tx) error) error {
@@ -105,15 +112,19 @@ func (s *Store) gather(first *write) []*write {
 func (s *Store) commit(batch []*write) {
 	state := s.View()
 	var changes []Change
+	var entries []model.AuditEntry
 	for _, w := range batch {
 		tx := &Tx{State: state.fork(), Before: state, Now: time.Now().UTC().Truncate(time.Millisecond)}
 		if w.err = attempt(w.apply, tx); w.err == nil {
 			state, changes = tx.State, append(changes, tx.changes...)
+			if state.Actor = nil; tx.audit != nil {
+				entries = append(entries, *tx.audit)
+			}
 		}
 	}
 	var err error
-	if len(changes) > 0 {
-		if err = save(s.db, state, changes); err == nil {
+	if len(changes)+len(entries) > 0 {
+		if err = save(s.db, state, changes, entries); err == nil {
 			s.state.Store(state)
 			s.committed(state, changes)
 		}

@@ -96,7 +96,7 @@ func TestConcurrentWritesAreSerialAndLeaveOldViewsAlone(t *testing.T) {
 	for i := range 100 {
 		writers.Go(func() {
 			err := s.Update(func(tx *Tx) error {
-				free := tx.FirstFree("n", func(index int) bool { return tx.Nodes.ByShortName(fmt.Sprint("n", index)) != nil })
+				free := tx.FirstFree("n", nil, func(index int) bool { return tx.Nodes.ByShortName(fmt.Sprint("n", index)) != nil })
 				if err := tx.Put(node(free)); err != nil || i%2 == 0 {
 					return err
 				}

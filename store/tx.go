@@ -1,7 +1,7 @@
 package store
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
 	"cluster/tortuga/store/model"
@@ -10,6 +10,20 @@ import (
 // Change is one record written. Old is nil for an insert, New for a delete.
 type Change struct{ Old, New model.Record }
 
+// Record is the new record, or the old one of a delete.
+func (c Change) Record() model.Record { return cmp.Or(c.New, c.Old) }
+
+// Verb says what happened to it.
+func (c Change) Verb() string {
+	switch {
+	case c.Old == nil:
+		return "created"
+	case c.New == nil:
+		return "deleted"
+	}
+	return "updated"
+}
+
 // Tx is a write in progress. Its reads see its own changes.
 type Tx struct {
 	*State
@@ -17,10 +31,11 @@ type Tx struct {
 	Before *State
 	// Now is the time of the whole transaction.
 	Now time.Time
-	// Actor becomes the owner of new records.
-	Actor model.ID
+	// Owner is given to new records.
+	Owner model.ID
 
 	changes []Change
+	audit   *model.AuditEntry
 	failed  error
 }
 
@@ -30,7 +45,7 @@ func (tx *Tx) Put(record model.Record) error {
 	meta := record.Header()
 	if meta.ID == 0 {
 		tx.lastID++
-		meta.ID, meta.Owner = tx.lastID, tx.Actor
+		meta.ID, meta.Owner = tx.lastID, tx.Owner
 	}
 	meta.Revision++
 	old, err := tx.tableOf(record).put(record)
@@ -51,32 +66,5 @@ func (tx *Tx) Delete(record model.Record) {
 
 func (tx *Tx) record(change Change) {
 	tx.changes = append(tx.changes, change)
-	if change.mayFree() {
-		tx.cursors.Clear()
-	}
-}
-
-// mayFree reports whether a name or address may have become available.
-func (c Change) mayFree() bool {
-	switch old := c.Old.(type) {
-	case *model.Network:
-		return true
-	case *model.Node:
-		node, kept := c.New.(*model.Node)
-		return !kept || node.Name != old.Name ||
-			!slices.EqualFunc(node.NICs, old.NICs, func(a, b model.NIC) bool { return a.IP == b.IP })
-	}
-	return false
-}
-
-// FirstFree finds the lowest index, from 0, that is not taken in a sequence of
-// node names or addresses. It resumes where the last search of that sequence
-// ended, so adding a node costs the same however many there are.
-func (tx *Tx) FirstFree(sequence string, taken func(index int) bool) int {
-	index, _ := tx.cursors.Get(sequence)
-	for taken(index) {
-		index++
-	}
-	tx.cursors.Set(sequence, index)
-	return index
+	tx.sequences.note(change)
 }

@@ -55,7 +55,7 @@ func (in Install) Args() []string {
 func (in Install) Render(configDir string) (string, error) {
 	kind := string(in.Kit.Method)
 	name := kind + ".tmpl"
-	for _, narrower := range []string{kind + "-" + in.family() + ".tmpl", kind + "-" + in.Software.Name + ".tmpl"} {
+	for _, narrower := range []string{kind + "-" + in.Kit.Family() + ".tmpl", kind + "-" + in.Software.Name + ".tmpl"} {
 		if _, err := os.Lstat(filepath.Join(configDir, narrower)); !errors.Is(err, fs.ErrNotExist) {
 			name = narrower
 		}
@@ -68,13 +68,6 @@ func (in Install) Render(configDir string) (string, error) {
 		return in.withKickstartHooks(text), nil
 	}
 	return text, nil
-}
-
-func (in Install) family() string {
-	if in.Kit.Method == model.Preseed {
-		return "debian"
-	}
-	return "rhel"
 }
 
 func (in Install) repoURL() string { return "http://" + in.Web.String() + in.RepoPath }
@@ -96,7 +89,7 @@ func (in Install) variables() map[string]any {
 		"installer_private_fqdn": private, "primaryinstaller": private, "installer_private_domain": in.Settings.DNSZone,
 		"installer_private_ip": address, "installerip": address, "ntpserver": address,
 		"installer_url": fmt.Sprintf("https://%s:%d", address, in.Settings.Ports.API),
-		"os":            in.Kit.OS, "osfamily": in.family(), "osfamilyvers": release, "url": in.repoURL(),
+		"os":            in.Kit.OS, "osfamily": in.Kit.Family(), "osfamilyvers": release, "url": in.repoURL(),
 		"lang": "en_US.UTF-8", "keyboard": "us", "timezone": in.Settings.Timezone,
 		"rootpw":    unknownPasswordHash(),
 		"cfmstring": "", "repos": "", "packages": "",

@@ -27,10 +27,12 @@ type Event struct {
 	Message string    `json:"message,omitempty"`
 	Name    EventName `json:"name"`
 	// Node is the whole node, in the node-* events.
-	Node   *Node       `json:"node,omitempty"`
-	NodeID model.ID    `json:"nodeId,omitempty"`
-	Seq    uint64      `json:"seq"`
-	Stage  model.Stage `json:"stage,omitempty"`
+	Node   *Node    `json:"node,omitempty"`
+	NodeID model.ID `json:"nodeId,omitempty"`
+	// Profiles say which restricted admins may see the event.
+	Profiles [2]model.ID `json:"-"`
+	Seq      uint64      `json:"seq"`
+	Stage    model.Stage `json:"stage,omitempty"`
 	// Subject names the node, machine, request, service or record.
 	Subject string    `json:"subject"`
 	Time    time.Time `json:"time"`

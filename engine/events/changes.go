@@ -1,8 +1,6 @@
 package events
 
 import (
-	"cmp"
-
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
@@ -10,36 +8,21 @@ import (
 
 // Describe turns a committed change into an event.
 func Describe(change store.Change, view func(*model.Node) api.Node) api.Event {
-	verb := "updated"
-	if change.Old == nil {
-		verb = "created"
-	} else if change.New == nil {
-		verb = "deleted"
-	}
-	event := api.Event{Name: api.ConfigChanged, Message: verb}
-	switch record := cmp.Or(change.New, change.Old).(type) {
+	event := api.Event{Name: api.ConfigChanged, Subject: change.Record().Subject(), Message: change.Verb()}
+	switch record := change.Record().(type) {
 	case *model.Node:
-		return api.Event{Name: nodeEvent(change), Subject: record.Name, NodeID: record.ID, Node: new(view(record))}
+		return api.Event{Name: nodeEvent(change), Subject: record.Name, NodeID: record.ID, Node: new(view(record)),
+			Profiles: [2]model.ID{record.HardwareProfile, record.SoftwareProfile}}
 	case *model.Request:
-		event.Name, event.Subject = api.RequestChanged, "request "+record.UUID
+		event.Name, event.Profiles = api.RequestChanged, [2]model.ID{record.HardwareProfile, record.SoftwareProfile}
 		if change.New != nil {
 			event.Message = string(record.Kind) + " " + string(record.State)
 		}
 		if change.New != nil && record.Error != nil {
 			event.Message += ": " + record.Error.Message
 		}
-	case *model.Admin:
-		event.Subject = "admin " + record.Name
-	case *model.HardwareProfile:
-		event.Subject = "hardware profile " + record.Name
-	case *model.SoftwareProfile:
-		event.Subject = "software profile " + record.Name
-	case *model.Network:
-		event.Subject = "network " + record.String()
-	case *model.OSKit:
-		event.Subject = "kit " + record.Spec()
-	case *model.Settings:
-		event.Subject = "settings"
+	case *model.HardwareProfile, *model.SoftwareProfile:
+		event.Profiles[0] = record.Header().ID
 	}
 	return event
 }

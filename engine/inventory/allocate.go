@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"net/netip"
+	"slices"
 	"strconv"
 
 	"cluster/tortuga/store"
@@ -59,7 +60,10 @@ func (a allocator) name(hardware *model.HardwareProfile, rack *int) (string, err
 		return a.names[model.ShortName(name)] || a.tx.Nodes.ByShortName(model.ShortName(name)) != nil
 	}
 	if format.Counts() {
-		a.tx.FirstFree("name "+string(format), taken)
+		a.tx.FirstFree("name "+string(format), func(freed *model.Node) (int, bool) {
+			number, fits := format.Number(model.ShortName(freed.Name))
+			return number - 1, fits
+		}, taken)
 	} else if taken(0) {
 		return "", model.Errorf(model.NodeExists, "Unable to generate unique host name (format=[%s]); put a counter such as #NN in the name format", format)
 	}
@@ -72,7 +76,13 @@ func (a allocator) name(hardware *model.HardwareProfile, rack *int) (string, err
 func (a allocator) address(network *model.Network) (netip.Addr, error) {
 	var addr netip.Addr
 	var inside bool
-	a.tx.FirstFree("network "+strconv.FormatUint(uint64(network.ID), 10), func(index int) bool {
+	indexOf := func(freed *model.Node) (int, bool) {
+		if i := slices.IndexFunc(freed.NICs, func(nic model.NIC) bool { return network.Prefix.Contains(nic.IP) }); i >= 0 {
+			return network.IndexOf(freed.NICs[i].IP)
+		}
+		return 0, false
+	}
+	a.tx.FirstFree("network "+strconv.FormatUint(uint64(network.ID), 10), indexOf, func(index int) bool {
 		addr, inside = network.Candidate(index)
 		return inside && (network.Reserved(addr) || a.addresses[addr] || a.tx.Nodes.ByIP(addr) != nil)
 	})

@@ -73,7 +73,7 @@ func (i *Importer) Install(ctx context.Context, in api.Import) (api.Request, err
 	var request *model.Request
 	err := i.store.Update(func(tx *store.Tx) error {
 		request = requests.New(tx, model.OSKitRequest)
-		request.Import, tx.Actor = &in, tx.Settings().Admin
+		request.Import, tx.Owner = &in, tx.Settings().Admin
 		return tx.Put(request)
 	})
 	if err != nil {
@@ -175,7 +175,7 @@ func (i *Importer) commit(request *model.Request, kit *model.OSKit) (replaced *m
 		if replaced != nil {
 			kit.Meta = replaced.Meta // its profiles follow
 		}
-		tx.Actor = request.Owner
+		tx.Owner = request.Owner
 		if err := tx.Put(kit); err != nil {
 			return err
 		}

@@ -31,8 +31,8 @@ func (b *boot) server(port uint16) netip.AddrPort {
 	return netip.AddrPortFrom(serverFor(b.state, b.node, b.nic), port)
 }
 
-func (b *boot) kernelParams() string {
-	return model.KernelParams(b.state.HardwareProfiles.Get(b.node.HardwareProfile), b.state.SoftwareProfiles.Get(b.node.SoftwareProfile))
+func (b *boot) files() model.BootFiles {
+	return model.BootFilesOf(b.node, b.state.HardwareProfiles.Get(b.node.HardwareProfile), b.state.SoftwareProfiles.Get(b.node.SoftwareProfile))
 }
 
 func kitFile(state *store.State, kit *model.OSKit, name string) string {
@@ -49,7 +49,7 @@ func (p *Provisioner) install(b *boot) answers.Install {
 	return answers.Install{
 		Settings: settings, Kit: b.kit, Software: b.state.SoftwareProfiles.Get(b.node.SoftwareProfile),
 		FQDN: b.node.FQDN(settings.DNSZone), Installer: b.state.Installer().Name,
-		Links: linksOf(b.state, b.node, b.nic), NameServer: nameServer(b.state, web.Addr()), UEFI: b.UEFI, KernelParams: b.kernelParams(),
+		Links: linksOf(b.state, b.node, b.nic), NameServer: nameServer(b.state, web.Addr()), UEFI: b.UEFI, KernelParams: b.files().KernelParams,
 		Web: web, RepoPath: repo.Path(b.kit), Join: p.join(b),
 		AnswersURL: netboot.BootURL(web, b.token, answersFile), AgentURL: netboot.BootURL(web, b.token, api.AgentFile),
 	}

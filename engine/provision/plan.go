@@ -148,7 +148,7 @@ func (p *Provisioner) plan(b *boot) netboot.Plan {
 	plan := netboot.Plan{Kernel: image.KernelFile, Initrds: []string{image.InitrdFile, agentInitrd, bootInitrd}}
 	switch b.kit.Method {
 	case model.Diskless:
-		plan.Args = []string{"rdinit=/" + api.AgentFile, "panic=30", b.kernelParams()}
+		plan.Args = []string{"rdinit=/" + api.AgentFile, "panic=30", b.files().KernelParams}
 	case model.Preseed:
 		plan.Args = p.install(b).Args()
 	case model.Kickstart:

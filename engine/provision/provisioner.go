@@ -118,7 +118,8 @@ func (p *Provisioner) Saw(id model.ID, stage model.Stage, detail string) {
 	}
 	step := model.Step{Stage: stage, Detail: detail, Time: time.Now().UTC()}
 	p.with(id, func(live *liveNode) { live.timeline = model.AppendStep(live.timeline, step) })
-	p.events.Publish(api.Event{Name: api.BootStage, NodeID: id, Subject: node.Name, Stage: stage, Message: detail, Time: step.Time})
+	p.events.Publish(api.Event{Name: api.BootStage, NodeID: id, Subject: node.Name, Stage: stage, Message: detail, Time: step.Time,
+		Profiles: [2]model.ID{node.HardwareProfile, node.SoftwareProfile}})
 }
 
 // AddTimelines fills in each node's boot stages.

@@ -99,7 +99,7 @@ func writing[In, Out any](a *Admin, operation func(*store.Tx, In) (Out, error)) 
 
 func write[In, Out any](s *store.Store, operation func(*store.Tx, In) (Out, error), in In) (out Out, err error) {
 	err = s.Update(func(tx *store.Tx) (err error) {
-		tx.Actor = tx.Settings().Admin
+		tx.Owner = tx.Settings().Admin
 		out, err = operation(tx, in)
 		return err
 	})

@@ -82,7 +82,7 @@ func (s *Setup) record(tx *store.Tx, settings *model.Settings, admin *model.Admi
 	if err := tx.Put(admin); err != nil {
 		return err
 	}
-	tx.Actor, settings.Admin = admin.ID, admin.ID
+	tx.Owner, settings.Admin = admin.ID, admin.ID
 	if settings.Installer == 0 {
 		installer, err := inventory.AddInstaller(tx, hostName())
 		if err != nil {

@@ -14,12 +14,15 @@ const (
 	General                 Code = 1
 	Configuration           Code = 2
 	FileMissing             Code = 4
+	CommandFailed           Code = 5
 	NotAuthorised           Code = 7
 	InvalidArgument         Code = 8
 	KitNotFound             Code = 9
 	KitExists               Code = 10
 	KitInUse                Code = 11
 	BadRequest              Code = 12
+	ParameterNotFound       Code = 15
+	ParameterExists         Code = 16
 	NodeNotFound            Code = 17
 	NodeExists              Code = 18
 	NICNotFound             Code = 21
@@ -35,10 +38,17 @@ const (
 	MappingNotFound         Code = 48
 	BadTemplate             Code = 59
 	BadMAC                  Code = 67
+	AdminNotFound           Code = 68
+	AdminExists             Code = 69
 	ProfilesUnmapped        Code = 81
+	NetworkInUse            Code = 82
 	DuplicateMAC            Code = 87
 	BadProfileName          Code = 91
+	AdapterNotFound         Code = 110
+	ConfigNotFound          Code = 117
+	ConfigExists            Code = 118
 	OperationFailed         Code = 119
+	Invalid                 Code = 125
 )
 
 // Error is a refusal whose message names the cause and the next step.

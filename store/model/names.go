@@ -84,6 +84,14 @@ func Printable(text string) string {
 	}, text)
 }
 
+// Clip cuts text that is longer than limit bytes, and marks the cut.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
 // NameFormat makes node names: #NN is a counter and #RR the rack, each padded
 // to the number of letters. "*" means that the caller gives every name.
 type NameFormat string
@@ -113,6 +121,19 @@ func (f NameFormat) InRack(rack int) NameFormat { return NameFormat(fill(string(
 
 // Name fills in the counter, which widens when it outgrows its padding.
 func (f NameFormat) Name(number int) string { return strings.ToLower(fill(string(f), "N", number)) }
+
+// Number undoes Name, for a short name.
+func (f NameFormat) Number(short string) (int, bool) {
+	before, _, _ := strings.Cut(string(f), "#N")
+	rest := short[min(len(before), len(short)):]
+	// The format itself may go on with digits.
+	for length := leadingDigits(rest); length > 0; length-- {
+		if number, err := strconv.Atoi(rest[:length]); err == nil && number > 0 && ShortName(f.Name(number)) == short {
+			return number, true
+		}
+	}
+	return 0, false
+}
 
 func fill(format, letter string, number int) string {
 	before, after, found := strings.Cut(format, "#"+letter)

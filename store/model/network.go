@@ -16,6 +16,16 @@ type Network struct {
 	Gateway   netip.Addr   `json:"gateway,omitzero"`
 	StartIP   netip.Addr   `json:"startIp,omitzero"`
 	Increment int          `json:"increment"`
+	// Public networks are only described to nodes. Tortuga serves nothing on them.
+	Public bool `json:"public,omitempty"`
+	// UsingDHCP means that another server assigns the addresses.
+	UsingDHCP bool `json:"usingDhcp,omitempty"`
+	// NAT lets nodes reach other networks under the installer's address.
+	NAT bool `json:"nat,omitempty"`
+	// Suffix follows the installer's short name on this network.
+	Suffix string `json:"suffix,omitempty"`
+	// Options are KEY=VALUE pairs with semicolons between.
+	Options string `json:"options,omitempty"`
 	// Declined are addresses that some other device was found to hold.
 	Declined []netip.Addr `json:"declined,omitempty"`
 }
@@ -83,6 +93,19 @@ func (n *Network) Candidate(i int) (netip.Addr, bool) {
 	return netip.AddrFrom4(bytes), true
 }
 
+// IndexOf undoes Candidate.
+func (n *Network) IndexOf(addr netip.Addr) (int, bool) {
+	first, roomy := n.Candidate(0)
+	if !roomy || !n.Prefix.Contains(addr) {
+		return 0, false
+	}
+	offset := int(IPNumber(addr)) - int(IPNumber(first))
+	return offset / n.Increment, offset >= 0 && offset%n.Increment == 0
+}
+
+// Boots reports whether Tortuga answers DHCP on the network. n may be nil.
+func (n *Network) Boots() bool { return n != nil && !n.Public && !n.UsingDHCP }
+
 // Reserved reports whether addr belongs to something that is not a node.
 func (n *Network) Reserved(addr netip.Addr) bool {
 	return addr == n.Gateway || slices.Contains(n.Declined, addr)
@@ -95,6 +118,12 @@ func (n *Network) Check() error {
 	}
 	if n.Increment < 1 || n.Increment > 1<<24 {
 		return Errorf(InvalidArgument, "The increment of network [%s] must be 1 or more, and smaller than the network", n)
+	}
+	if n.Suffix != "" && (!Word("x"+n.Suffix, "-") || strings.HasSuffix(n.Suffix, "-")) {
+		return Errorf(InvalidArgument, "The suffix %q cannot end a host name; use letters, digits and dashes, such as -ib", n.Suffix)
+	}
+	if n.NAT && n.Public {
+		return Errorf(InvalidArgument, "Network [%s] is public, and NAT is for provisioning networks; use --no-nat or --type provision", n)
 	}
 	for _, addr := range []netip.Addr{n.Gateway, n.StartIP} {
 		if addr.IsValid() && !n.HasHost(addr) {

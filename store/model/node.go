@@ -52,6 +52,10 @@ type Node struct {
 	NICs            []NIC  `json:"nics,omitempty"`
 	Rack            *int   `json:"rack,omitempty"`
 	Tags            Tags   `json:"tags,omitempty"`
+	// KernelParams follow those of the profiles.
+	KernelParams string `json:"kernelParams,omitempty"`
+	// Launch is what the add asked of the node's adapter, if anything.
+	Launch *Launch `json:"launch,omitempty"`
 	// Request added the node.
 	Request ID `json:"request,omitempty"`
 	// Discover marks a record that waits for a machine to boot and claim it.
@@ -60,12 +64,21 @@ type Node struct {
 	Identity *Identity `json:"identity,omitempty"`
 }
 
-// NIC is a node's interface on one network.
+// Launch is passed to an adapter when it makes a node's instance.
+type Launch struct {
+	// Config is zero for the hardware profile's default.
+	Config    ID       `json:"config,omitempty"`
+	ExtraArgs []string `json:"extraArgs,omitempty"`
+	Data      string   `json:"data,omitempty"`
+}
+
+// NIC is a node's interface. It has no IP where another server assigns one, and
+// a remote node's has no Network.
 type NIC struct {
 	Device  string     `json:"device"`
 	MAC     MAC        `json:"mac,omitempty"`
-	IP      netip.Addr `json:"ip"`
-	Network ID         `json:"network"`
+	IP      netip.Addr `json:"ip,omitzero"`
+	Network ID         `json:"network,omitempty"`
 	// Pinned means that an admin chose the address, so Tortuga never moves it.
 	Pinned bool `json:"pinned,omitempty"`
 }
@@ -125,6 +138,11 @@ func (n *Node) Entering(state State, message string, now time.Time) *Node {
 // Unproven reports whether nothing has run on the node's addresses yet, so that they may still change.
 func (n *Node) Unproven() bool {
 	return n.State == Discovered && n.Identity == nil && (n.Wipe == nil || n.Wipe.Attempts == 0)
+}
+
+// HasMAC reports whether any machine could boot as this node.
+func (n *Node) HasMAC() bool {
+	return slices.ContainsFunc(n.NICs, func(nic NIC) bool { return nic.MAC != "" })
 }
 
 // NICWith finds the interface that has a MAC.

@@ -1,6 +1,9 @@
 package model
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Arch is a processor architecture, by the kernel's name for it.
 type Arch string
@@ -83,6 +86,17 @@ func (k *OSKit) IsDiskless() bool { return k != nil && k.Method == Diskless }
 func (k *OSKit) Major() string {
 	major, _, _ := strings.Cut(k.Version, ".")
 	return major
+}
+
+// Family is "rhel" or "debian" for the systems that descend from those, and else the OS itself.
+func (k *OSKit) Family() string {
+	switch {
+	case k.Method == Kickstart || slices.Contains([]string{"almalinux", "centos", "fedora", "ol", "rocky"}, k.OS):
+		return "rhel"
+	case k.Method == Preseed || k.OS == "ubuntu":
+		return "debian"
+	}
+	return k.OS
 }
 
 // ChunkSize is the span of an image that one hash covers.

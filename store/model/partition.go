@@ -13,14 +13,19 @@ import (
 type Partition struct {
 	BootLoader bool `json:"bootLoader"`
 	// Device is DISK.PARTITION, both counted from 1.
-	Device     string `json:"device"`
-	FSType     string `json:"fsType"`
-	Grow       bool   `json:"grow"`
-	MaxSize    int    `json:"maxSize"`
-	MountPoint string `json:"mountPoint"`
-	Name       string `json:"name"`
-	Options    string `json:"options"`
-	Preserve   bool   `json:"preserve"`
+	Device string `json:"device"`
+	// DirectAttachment, DiskSize, IndirectAttachment and SANVolume are only kept for scripts.
+	DirectAttachment   string `json:"directAttachment"`
+	DiskSize           int    `json:"diskSize"`
+	FSType             string `json:"fsType"`
+	Grow               bool   `json:"grow"`
+	IndirectAttachment string `json:"indirectAttachment"`
+	MaxSize            int    `json:"maxSize"`
+	MountPoint         string `json:"mountPoint"`
+	Name               string `json:"name"`
+	Options            string `json:"options"`
+	Preserve           bool   `json:"preserve"`
+	SANVolume          string `json:"sanVolume"`
 	// Size is in MB. A swap partition of size 0 is sized by the installer.
 	Size int `json:"size"`
 }
@@ -73,6 +78,10 @@ func Layout(partitions []Partition) []Partition {
 // CheckPartitions validates a profile's partitions. Their text goes into
 // answer files and shell scripts, hence the narrow character sets.
 func CheckPartitions(partitions []Partition) error {
+	const limit = 256
+	if len(partitions) > limit {
+		return Errorf(InvalidArgument, "A profile can have at most %d partitions; use fewer", limit)
+	}
 	for i, p := range partitions {
 		if problem := p.problem(); problem != "" {
 			return Errorf(InvalidArgument, "Partition %q: %s", p.Name, problem)
@@ -105,7 +114,7 @@ func (p Partition) problem() string {
 		return "write --options as a comma list without spaces, such as noatime,nodev"
 	case p.Size < 0 || p.Size == 0 && !swap && !p.Grow:
 		return "give a --size above 0, or --grow"
-	case p.MaxSize != 0 && p.MaxSize < p.Size:
+	case p.MaxSize != 0 && p.MaxSize < max(p.Size, 1):
 		return "--max-size is below --size; raise it"
 	case p.Preserve && p.MountPoint == "/":
 		return "an install always formats the root; use --no-preserve"

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"maps"
+	"cmp"
 	"net/netip"
 	"strings"
 )
@@ -22,11 +22,11 @@ const (
 // HardwareProfile says where nodes are and how they are named.
 type HardwareProfile struct {
 	Meta
-	Name         string     `json:"name"`
-	Description  string     `json:"description"`
-	NameFormat   NameFormat `json:"nameFormat"`
-	KernelParams string     `json:"kernelParams,omitempty"`
-	// SoftwareOverride lets a software profile replace KernelParams.
+	Name        string     `json:"name"`
+	Description string     `json:"description"`
+	NameFormat  NameFormat `json:"nameFormat"`
+	BootFiles
+	// SoftwareOverride lets a software profile replace each of BootFiles.
 	SoftwareOverride bool `json:"softwareOverride"`
 	// Networks are ordered by device; a node gets one NIC for each.
 	Networks []Attachment `json:"networks,omitempty"`
@@ -34,6 +34,17 @@ type HardwareProfile struct {
 	// networks that the installer reaches only through a router.
 	ProvisioningNICs []netip.Addr `json:"provisioningNics,omitempty"`
 	Tags             Tags         `json:"tags,omitempty"`
+	// Remote nodes are not on the provisioning networks, and never boot from them.
+	Remote bool `json:"remote,omitempty"`
+	// Adapter is empty for DefaultAdapter, and AdapterConfig zero for DefaultConfig.
+	Adapter       string `json:"adapter,omitempty"`
+	AdapterConfig ID     `json:"adapterConfig,omitempty"`
+	// Hypervisor is the software profile of the machines that host these nodes.
+	Hypervisor ID `json:"hypervisor,omitempty"`
+	// Cost is of one node for one hour.
+	Cost float64 `json:"cost,omitempty"`
+	// LocalBootParams is only kept for scripts: iPXE needs none to leave for the disk.
+	LocalBootParams string `json:"localBootParams,omitempty"`
 }
 
 // Attachment puts a device of the node on a network.
@@ -59,36 +70,50 @@ type SoftwareProfile struct {
 	Description string `json:"description"`
 	Type        string `json:"type"`
 	// OSKit is zero where nodes bring their own OS.
-	OSKit        ID          `json:"osKit,omitempty"`
-	KernelParams string      `json:"kernelParams,omitempty"`
-	MinNodes     int         `json:"minNodes"`
-	MaxNodes     int         `json:"maxNodes"`
-	Lock         Lock        `json:"lock"`
-	Partitions   []Partition `json:"partitions,omitempty"`
-	Components   []Component `json:"components,omitempty"`
+	OSKit ID `json:"osKit,omitempty"`
+	BootFiles
+	// Unmanaged nodes are only known of. They have no OS kit and no core component.
+	Unmanaged  bool        `json:"unmanaged,omitempty"`
+	MinNodes   int         `json:"minNodes"`
+	MaxNodes   int         `json:"maxNodes"`
+	Lock       Lock        `json:"lock"`
+	Partitions []Partition `json:"partitions,omitempty"`
+	Components []Component `json:"components,omitempty"`
 	// HardwareProfiles are the ones mapped to this profile.
 	HardwareProfiles []ID `json:"hardwareProfiles,omitempty"`
 	Tags             Tags `json:"tags,omitempty"`
+	// DataRoot and DataRsync are only kept for scripts.
+	DataRoot  string `json:"dataRoot,omitempty"`
+	DataRsync string `json:"dataRsync,omitempty"`
 }
 
-// Component names a part of a kit that a software profile can enable.
-type Component struct {
-	Kit  string `json:"kit"`
-	Name string `json:"name"`
-}
-
-// The components that switch the engine's own services on.
-var (
-	DHCPComponent = Component{Kit: "base", Name: "dhcpd"}
-	DNSComponent  = Component{Kit: "base", Name: "dns"}
-)
-
-// KernelParams are the admin's kernel arguments for a pair of profiles.
-func KernelParams(hardware *HardwareProfile, software *SoftwareProfile) string {
-	if hardware.SoftwareOverride && software.KernelParams != "" {
-		return software.KernelParams
+// Enabled lists the profile's components, with the one that its kind always has.
+func (p *SoftwareProfile) Enabled() []Component {
+	switch {
+	case p.Name == InstallerProfile:
+		return append([]Component{InstallerComponent}, p.Components...)
+	case p.Unmanaged:
+		return p.Components
 	}
-	return hardware.KernelParams
+	return append([]Component{CoreComponent}, p.Components...)
+}
+
+// BootFiles are a profile's say in a network boot. Kernel and Initrd name
+// files that replace the OS kit's.
+type BootFiles struct {
+	Kernel       string `json:"kernel,omitempty"`
+	Initrd       string `json:"initrd,omitempty"`
+	KernelParams string `json:"kernelParams,omitempty"`
+}
+
+// BootFilesOf combines a node's profiles, and adds the node's own kernel arguments.
+func BootFilesOf(node *Node, hardware *HardwareProfile, software *SoftwareProfile) BootFiles {
+	files := hardware.BootFiles
+	if hardware.SoftwareOverride {
+		files = BootFiles{cmp.Or(software.Kernel, files.Kernel), cmp.Or(software.Initrd, files.Initrd), cmp.Or(software.KernelParams, files.KernelParams)}
+	}
+	files.KernelParams = strings.TrimSpace(files.KernelParams + " " + node.KernelParams)
+	return files
 }
 
 // CheckKernelParams refuses what a boot loader would run instead of passing on.
@@ -103,29 +128,4 @@ func CheckKernelParams(params string) error {
 			`keep to one line of at most 1024 ASCII characters without "${", "\" or a separate "||", "&&", ";" or "#"`, params)
 	}
 	return nil
-}
-
-// Tags are an admin's labels on a record, one value for each key.
-type Tags map[string]string
-
-// With returns a copy of t with set added and remove taken out.
-func (t Tags) With(set Tags, remove []string) Tags {
-	next := Tags{}
-	maps.Copy(next, t)
-	maps.Copy(next, set)
-	for _, key := range remove {
-		delete(next, key)
-	}
-	return next
-}
-
-// Match reports whether any filter, KEY or KEY=VALUE, holds.
-func (t Tags) Match(filters []string) bool {
-	for _, filter := range filters {
-		key, want, exact := strings.Cut(filter, "=")
-		if value, ok := t[key]; ok && (!exact || value == want) {
-			return true
-		}
-	}
-	return false
 }

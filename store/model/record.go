@@ -18,10 +18,14 @@ func (m *Meta) Header() *Meta { return m }
 
 // Record is anything the store keeps. A stored record is shared between
 // goroutines: change a copy, and clone any slice or map you alter.
-type Record interface{ Header() *Meta }
+type Record interface {
+	Header() *Meta
+	Subject() string
+}
 
 // Limits past which Tortuga refuses at once.
 const (
 	MaxNodes     = 200_000
 	MaxTextBytes = 32 << 20
+	MaxKitBytes  = 4 << 30
 )

@@ -33,9 +33,10 @@ type Request struct {
 	Created time.Time    `json:"created"`
 	Error   *Error       `json:"error,omitempty"`
 
-	// An add asks for Count nodes in HardwareProfile. Its discovery ends at Deadline.
+	// An add asks for Count nodes with a pair of profiles. Its discovery ends at Deadline.
 	Count           int       `json:"count,omitempty"`
 	HardwareProfile ID        `json:"hardwareProfile,omitempty"`
+	SoftwareProfile ID        `json:"softwareProfile,omitempty"`
 	Deadline        time.Time `json:"deadline,omitzero"`
 
 	// An OS kit request turns Import into OSKit.

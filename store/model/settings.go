@@ -11,10 +11,14 @@ type Settings struct {
 	Timezone     string           `json:"timezone"`
 	LeaseSeconds uint32           `json:"leaseSeconds"`
 	Ports        Ports            `json:"ports"`
+	// APIAddress, if set, is the only one besides the provisioning addresses that serves the API.
+	APIAddress netip.Addr `json:"apiAddress,omitzero"`
+	// PublicName is what the installer is called from outside, if that differs.
+	PublicName string `json:"publicName,omitempty"`
 	// Installer is the node record of the machine that runs the engine. Its
 	// NICs are the provisioning interfaces.
 	Installer ID `json:"installer"`
-	// Admin is whom callers on the unix socket act as.
+	// Admin is the main admin, whom the root's owner acts as.
 	Admin ID `json:"admin"`
 }
 
@@ -37,17 +41,16 @@ const (
 // DefaultPorts are the ports that firmware and Univa's Tortuga use.
 var DefaultPorts = Ports{API: 8443, DHCP: 67, DNS: 53, HTTP: 8008, TFTP: 69}
 
-// Admin is a Tortuga account, separate from the installer's OS users.
-type Admin struct {
+// Parameter is a key and value that ucparam keeps for scripts.
+type Parameter struct {
 	Meta
-	Name         string `json:"name"`
-	PasswordHash string `json:"passwordHash"`
+	Key   string `json:"key"`
+	Value string `json:"value"`
 }
 
-// CheckPassword accepts what the password hash can take whole.
-func CheckPassword(password string) error {
-	if len(password) < 4 || len(password) > 72 {
-		return Errorf(InvalidArgument, "A password needs 4 to 72 characters; choose another, or give none to have one generated")
-	}
-	return nil
+// Proxy passes the nodes' requests for a path of the web server on to URL.
+type Proxy struct {
+	Meta
+	Path string `json:"path"`
+	URL  string `json:"url"`
 }

@@ -1,0 +1,18 @@
+package model
+
+// Subject is how events and the audit log name each kind of record. None of
+// these may hold a secret.
+
+func (a *Admin) Subject() string           { return "admin " + a.Name }
+func (c *AdapterConfig) Subject() string   { return "adapter profile " + c.Adapter + "/" + c.Name }
+func (d *DNSName) Subject() string         { return "DNS name " + d.Name }
+func (p *HardwareProfile) Subject() string { return "hardware profile " + p.Name }
+func (k *Kit) Subject() string             { return "kit " + k.Spec() }
+func (n *Network) Subject() string         { return "network " + n.String() }
+func (n *Node) Subject() string            { return n.Name }
+func (k *OSKit) Subject() string           { return "kit " + k.Spec() }
+func (p *Parameter) Subject() string       { return "parameter " + p.Key }
+func (p *Proxy) Subject() string           { return "proxy " + p.Path }
+func (r *Request) Subject() string         { return "request " + r.UUID }
+func (s *Settings) Subject() string        { return "settings" }
+func (p *SoftwareProfile) Subject() string { return "software profile " + p.Name }

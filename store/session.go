@@ -1,0 +1,78 @@
+package store
+
+import (
+	"cluster/tortuga/store/model"
+)
+
+// Session is the store as one call of one admin uses it. Its reads and writes
+// carry the admin as their Actor, and its write is audited in the same commit.
+type Session struct {
+	store *Store
+	// admin is zero before setup, when only the root's owner can call.
+	admin    model.ID
+	entry    func() model.AuditEntry
+	recorded bool
+}
+
+// Session opens one. entry is called only if something is to be audited.
+func (s *Store) Session(admin model.ID, entry func() model.AuditEntry) *Session {
+	return &Session{store: s, admin: admin, entry: entry}
+}
+
+// actor is looked up afresh, so that a change of rights holds at once.
+func (s *Session) actor(state *State) *model.Admin {
+	if admin := state.Admins.Get(s.admin); admin != nil || s.admin == 0 {
+		return admin
+	}
+	return &model.Admin{Name: "deleted", Restricted: true, ReadOnly: true}
+}
+
+// View returns the latest committed state.
+func (s *Session) View() *State {
+	state := *s.store.View()
+	state.Actor = s.actor(&state)
+	return &state
+}
+
+// Update is Store.Update.
+func (s *Session) Update(apply func(*Tx) error) error {
+	entry := s.entry()
+	err := s.store.Update(func(tx *Tx) error {
+		tx.Actor, tx.Owner = s.actor(tx.State), s.admin
+		if err := apply(tx); err != nil {
+			return err
+		}
+		entry.Time, entry.Outcome, entry.Changes = tx.Now, model.Succeeded, summarise(tx.changes)
+		tx.audit = &entry
+		return nil
+	})
+	s.recorded = s.recorded || err == nil
+	return err
+}
+
+// Record audits how the call ended, unless its write has said it all.
+func (s *Session) Record(failure error) error {
+	if failure == nil && s.recorded {
+		return nil
+	}
+	entry := s.entry()
+	if entry.Outcome = model.Succeeded; failure != nil {
+		refusal := model.AsError(failure)
+		if entry.Outcome, entry.Error = model.Faulted, model.Clip(refusal.Message, 1000); refusal.Code == model.NotAuthorised {
+			entry.Outcome = model.Refused
+		}
+	}
+	return s.store.Update(func(tx *Tx) error {
+		entry.Time, tx.audit = tx.Now, &entry
+		return nil
+	})
+}
+
+// Write runs an operation as a session's write.
+func Write[In, Out any](s *Session, operation func(*Tx, In) (Out, error), in In) (out Out, err error) {
+	err = s.Update(func(tx *Tx) (err error) {
+		out, err = operation(tx, in)
+		return err
+	})
+	return out, err
+}
