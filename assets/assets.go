@@ -1,7 +1,7 @@
 // Package assets embeds the files that Tortuga ships inside its programs.
 package assets
 
-import _ "embed" // for the directives below
+import "embed" // for the directives below
 
 // KickstartTemplate is the stock answer file of the Red Hat family, in Jinja2.
 //
@@ -12,3 +12,8 @@ var KickstartTemplate string
 //
 //go:embed templates/preseed.tmpl
 var PreseedTemplate string
+
+// Kits holds kits/NAME for each built-in kit, in the format of any other.
+//
+//go:embed kits
+var Kits embed.FS

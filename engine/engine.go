@@ -11,17 +11,18 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/auth"
+	"cluster/tortuga/engine/configs"
 	"cluster/tortuga/engine/events"
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/kits"
 	"cluster/tortuga/engine/kits/repo"
 	"cluster/tortuga/engine/layout"
+	"cluster/tortuga/engine/nat"
 	"cluster/tortuga/engine/provision"
 	"cluster/tortuga/engine/server"
 	"cluster/tortuga/engine/services"
@@ -34,10 +35,11 @@ import (
 type Options struct {
 	Root    layout.Root
 	Version string
-	// Program is this executable. The agent lies beside it, and each of
-	// Commands becomes a link to it.
-	Program  string
-	Commands []string
+	// ProgramDir holds the agent.
+	ProgramDir string
+	// Furnish puts the commands and their manual into the root. It runs at setup
+	// and at every start, so that they follow an upgrade.
+	Furnish func() error
 	// LoaderDirs are searched for iPXE after the root's own folder.
 	LoaderDirs []string
 	ResolvConf string
@@ -82,12 +84,11 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	authority, err := auth.LoadAuthority(keys, root.CACertificate(), isNew)
+	authority, err := auth.LoadAuthority(keys, root.CACertificate())
 	if err != nil {
 		return err
 	}
-	agentTLS, err := authority.ServerConfig(keys.ECDSA("engine"))
-	if err != nil {
+	if err := e.settleRestore(root); err != nil {
 		return err
 	}
 	socket, err := listen(root.Socket())
@@ -96,27 +97,48 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	}
 
 	ctx, stop := context.WithCancel(ctx)
-	e.cluster = provision.New(e.store, &e.events, root, keys, authority, filepath.Dir(options.Program))
+	e.cluster = provision.New(e.store, &e.events, root, keys, authority, options.ProgramDir)
+	port := auth.NewPort(authority, keys, root.SiteCertificates(), func() []string { return setup.Names(e.store.View()) })
+	overTLS := http.NewServeMux()
 	supervisor := &services.Supervisor{Store: e.store, Events: &e.events, Cluster: e.cluster, Repos: repo.New(ctx, e.store),
-		Agents: server.Agents(e.store, e.cluster), AgentTLS: agentTLS,
+		API: overTLS, TLS: port.Config(), NAT: nat.Table{Name: root.Label()},
 		LoaderDirs: append([]string{root.Loaders()}, options.LoaderDirs...), ResolvConf: options.ResolvConf}
-	admin := &server.Admin{Store: e.store, Events: &e.events, Cluster: e.cluster, Services: supervisor,
-		Importer: kits.NewImporter(ctx, e.store, root), Root: root, Version: options.Version, Started: time.Now().UTC(), Stop: stop,
-		Setup: &setup.Setup{Store: e.store, Root: root, Keys: keys, Check: supervisor.Check, Program: options.Program, Commands: options.Commands, Home: options.Home}}
+	admin := &server.Admin{Store: e.store, Events: &e.events, Cluster: e.cluster, Services: supervisor, Gate: auth.NewGate(keys), Port: port,
+		Importer: kits.NewImporter(ctx, e.store, root), Shelf: &kits.Shelf{Root: root}, Configs: configs.Configs{Keys: keys, Dir: root.Config()},
+		Root: root, Version: options.Version, Started: time.Now().UTC(), Stop: stop,
+		Setup: &setup.Setup{Root: root, Keys: keys, Check: supervisor.Check, Authority: authority.PEM(), Furnish: options.Furnish, Home: options.Home}}
+	handler := admin.Handler()
+	overTLS.Handle("/", handler)
+	overTLS.Handle(api.AgentPath, server.Agents(e.store, e.cluster))
 	if !isNew {
-		if err := admin.Setup.LinkCommands(); err != nil {
-			slog.Warn("cannot link the commands", "error", err)
-		}
+		admin.Shelf.Sweep(e.store.View())
+		e.running.Go(func() {
+			if err := options.Furnish(); err != nil {
+				slog.Warn("cannot install the commands and their manual", "error", err)
+			}
+		})
 	}
 	supervisor.Sync()
 	e.running.Go(func() { supervisor.Run(ctx) })
 	e.running.Go(func() { e.cluster.Run(ctx) })
 	e.running.Go(func() {
-		serveAdmins(ctx, socket, admin.Handler())
+		serveLocally(ctx, socket, handler)
 		_ = os.Remove(root.Socket())
 		admin.Importer.Wait()
 	})
 	return nil
+}
+
+// settleRestore runs before any machine can boot.
+func (e *Engine) settleRestore(root layout.Root) error {
+	if _, err := os.Stat(root.Restored()); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	entry := func() model.AuditEntry { return model.AuditEntry{Action: "restore-backup", From: "the installer"} }
+	if err := e.store.Session(0, entry).Update(inventory.WithdrawGrants); err != nil {
+		return err
+	}
+	return os.Remove(root.Restored())
 }
 
 func (e *Engine) publish(state *store.State, changes []store.Change) {
@@ -140,12 +162,15 @@ func listen(path string) (listener *net.UnixListener, err error) {
 		}
 		return err
 	})
+	if err == nil {
+		err = os.Chmod(path, 0o666) // the engine asks the kernel who calls
+	}
 	return listener, err
 }
 
-func serveAdmins(ctx context.Context, socket net.Listener, handler http.Handler) {
-	web := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, MaxHeaderBytes: model.MaxTextBytes,
-		BaseContext: func(net.Listener) context.Context { return ctx }}
+func serveLocally(ctx context.Context, socket net.Listener, handler http.Handler) {
+	web := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, MaxHeaderBytes: 4 << 20,
+		ConnContext: server.NotePeer, BaseContext: func(net.Listener) context.Context { return ctx }}
 	go func() { _ = web.Serve(socket) }()
 	<-ctx.Done()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/miekg/dns"
+
+	"cluster/tortuga/store/model"
 )
 
 // Names is how DNS sees the cluster. Names are in lower case without a final
@@ -15,6 +17,8 @@ type Names interface {
 	Zone() string
 	// Addresses lists a host's addresses, the one nearest to client first.
 	Addresses(name string, client netip.Addr) []netip.Addr
+	// Records are those that admins added. Their targets are relative to the zone.
+	Records(name string) []model.DNSRecord
 	NameOf(netip.Addr) (string, bool)
 	Inside(netip.Addr) bool
 }
@@ -114,13 +118,16 @@ func (d *DNS) Reply(query *dns.Msg, client netip.Addr) *dns.Msg {
 	reply.Authoritative = true
 	if len(records) == 0 {
 		reply.Rcode = dns.RcodeNameError
+	} else if alias, isAlias := records[0].(*dns.CNAME); isAlias && question.Qtype != dns.TypeCNAME {
+		reply.Answer = []dns.RR{alias}
+		records, _ = d.lookUp(alias.Target, client)
 	}
 	// A name without the type asked for is no error: musl would take an error
 	// for AAAA to mean that there is no A either.
-	reply.Answer = slices.DeleteFunc(records, func(record dns.RR) bool {
+	records = slices.DeleteFunc(records, func(record dns.RR) bool {
 		return question.Qtype != dns.TypeANY && record.Header().Rrtype != question.Qtype
 	})
-	if len(reply.Answer) == 0 {
+	if reply.Answer = append(reply.Answer, records...); len(records) == 0 {
 		reply.Ns = []dns.RR{d.soa(apex + ".")}
 	}
 	return reply
@@ -148,15 +155,40 @@ func (d *DNS) lookUp(asked string, client netip.Addr) (records []dns.RR, apex st
 	for _, addr := range d.cluster.Addresses(name, client) {
 		records = append(records, &dns.A{Hdr: header(asked, dns.TypeA), A: addr.AsSlice()})
 	}
-	switch zone := d.cluster.Zone(); {
+	zone := d.cluster.Zone()
+	if len(records) == 0 {
+		for _, record := range d.cluster.Records(name) {
+			records = append(records, extraRecord(asked, record, zone))
+		}
+	}
+	switch {
 	case name == zone:
 		return append(records, d.soa(asked)), zone
 	case strings.HasSuffix(name, zone) && name[len(name)-len(zone)-1] == '.':
 		return records, zone
 	case len(records) > 0:
-		return records, name // a node that was named in another domain
+		return records, name // a node or record that was named in another domain
 	}
 	return nil, ""
+}
+
+func extraRecord(name string, record model.DNSRecord, zone string) dns.RR {
+	target := model.ZoneAbsolute(record.Target, zone) + "."
+	switch record.Type {
+	case model.TypeA:
+		return &dns.A{Hdr: header(name, dns.TypeA), A: record.Address.AsSlice()}
+	case model.TypeAAAA:
+		return &dns.AAAA{Hdr: header(name, dns.TypeAAAA), AAAA: record.Address.AsSlice()}
+	case model.TypeCNAME:
+		return &dns.CNAME{Hdr: header(name, dns.TypeCNAME), Target: target}
+	case model.TypeSRV:
+		return &dns.SRV{Hdr: header(name, dns.TypeSRV), Priority: record.Priority, Weight: record.Weight, Port: record.Port, Target: target}
+	}
+	text := &dns.TXT{Hdr: header(name, dns.TypeTXT)}
+	for part := range slices.Chunk([]byte(record.Text), 255) {
+		text.Txt = append(text.Txt, strings.ReplaceAll(string(part), `\`, `\\`)) // the library reads escapes
+	}
+	return text
 }
 
 func parent(name string) string {

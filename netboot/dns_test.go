@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/miekg/dns"
+
+	"cluster/tortuga/store/model"
 )
 
 type someNames struct{}
@@ -20,6 +22,8 @@ func (someNames) Inside(addr netip.Addr) bool {
 }
 
 func (someNames) NameOf(addr netip.Addr) (string, bool) { return "n1.lab", addr == nodeAddr }
+
+func (someNames) Records(string) []model.DNSRecord { return nil }
 
 func (someNames) Addresses(name string, _ netip.Addr) (addresses []netip.Addr) {
 	count := map[string]int{"n1.lab": 1, "old.example": 1, "many.lab": 128}[name]

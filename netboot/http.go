@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 )
@@ -26,7 +27,12 @@ const (
 	RepoPath  = "/repos/"
 )
 
-// NewHTTP serves boots, and package repositories through repos.
+// ServesItself reports whether boots need a path, which must then not be given to repos.
+func ServesItself(path string) bool {
+	return path == "/" || slices.ContainsFunc([]string{bootPath, ImagePath, loaderPath}, func(own string) bool { return strings.HasPrefix(path+"/", own) })
+}
+
+// NewHTTP serves boots, and every other path through repos.
 func NewHTTP(cluster Boots, loaders func() Loaders, repos http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+bootPath+"{token}/"+scriptFile, func(w http.ResponseWriter, r *http.Request) {
@@ -60,15 +66,14 @@ func NewHTTP(cluster Boots, loaders func() Loaders, repos http.Handler) http.Han
 			cluster.SentLoader(clientOf(r), loader.Name)
 		}
 	})
-	mux.Handle("GET "+RepoPath, http.StripPrefix(RepoPath, repos))
-
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, RepoPath) && !cluster.Inside(clientOf(r)) {
+	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
+		if cluster.Inside(clientOf(r)) {
+			repos.ServeHTTP(w, r)
+		} else {
 			http.Error(w, "only the cluster's networks are served", http.StatusForbidden)
-			return
 		}
-		mux.ServeHTTP(w, r)
 	})
+	return mux
 }
 
 func clientOf(r *http.Request) netip.Addr {

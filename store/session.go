@@ -50,18 +50,29 @@ func (s *Session) Update(apply func(*Tx) error) error {
 	return err
 }
 
+// Note audits a call that changed no record, with what it did instead.
+func (s *Session) Note(deeds []string) error {
+	entry := s.entry()
+	entry.Outcome, entry.Changes = model.Succeeded, deeds
+	return s.append(entry)
+}
+
 // Record audits how the call ended, unless its write has said it all.
 func (s *Session) Record(failure error) error {
 	if failure == nil && s.recorded {
 		return nil
+	} else if failure == nil {
+		return s.Note(nil)
 	}
-	entry := s.entry()
-	if entry.Outcome = model.Succeeded; failure != nil {
-		refusal := model.AsError(failure)
-		if entry.Outcome, entry.Error = model.Faulted, model.Clip(refusal.Message, 1000); refusal.Code == model.NotAuthorised {
-			entry.Outcome = model.Refused
-		}
+	entry, refusal := s.entry(), model.AsError(failure)
+	if entry.Outcome, entry.Error = model.Faulted, model.Clip(refusal.Message, 1000); refusal.Code == model.NotAuthorised {
+		entry.Outcome = model.Refused
 	}
+	return s.append(entry)
+}
+
+func (s *Session) append(entry model.AuditEntry) error {
+	s.recorded = true
 	return s.store.Update(func(tx *Tx) error {
 		entry.Time, tx.audit = tx.Now, &entry
 		return nil

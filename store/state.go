@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -116,6 +117,23 @@ func (s *State) Enabled(component model.Component) bool {
 // OSKitOf is the kit that a node boots, or nil.
 func (s *State) OSKitOf(node *model.Node) *model.OSKit {
 	return s.OSKits.Get(s.SoftwareProfiles.Get(node.SoftwareProfile).OSKit)
+}
+
+// DNSName finds an admin's records by their full name, or returns nil.
+func (s *State) DNSName(name string) *model.DNSName {
+	// A name that was stored in full may have come into the zone since.
+	return cmp.Or(s.DNSNames.Named(model.ZoneRelative(name, s.Settings().DNSZone)), s.DNSNames.Named(name+"."))
+}
+
+// NodeAt finds the node that DNS answers a full name with: SHORT.ZONE, or its
+// own name in another domain. The installer's public name is left to the site's DNS.
+func (s *State) NodeAt(name string) *model.Node {
+	short, domain, _ := strings.Cut(name, ".")
+	node := s.Nodes.ByShortName(short)
+	if node == nil || domain != s.Settings().DNSZone && (name != node.Name || node == s.Installer()) {
+		return nil
+	}
+	return node
 }
 
 // Networked reports whether a node's boot is Tortuga's to serve.

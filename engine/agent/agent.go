@@ -23,6 +23,7 @@ type Machine interface {
 	// Apply sets what is not a file: the host name, addresses and clock.
 	Apply(api.NodeConfig) error
 	Reboot() error
+	Shutdown() error
 }
 
 // Run sets the machine up, reports it Installed and then takes orders, until
@@ -46,6 +47,8 @@ func Run(ctx context.Context, stateDir, join string, machine Machine) error {
 		}
 		if order.Reboot {
 			return machine.Reboot()
+		} else if order.Shutdown {
+			return machine.Shutdown()
 		}
 	}
 }
@@ -80,3 +83,6 @@ func (Sandbox) Apply(api.NodeConfig) error { return nil }
 
 // Reboot changes nothing; Run returns, as it does on a real machine.
 func (Sandbox) Reboot() error { return nil }
+
+// Shutdown is the same.
+func (Sandbox) Shutdown() error { return nil }

@@ -28,6 +28,9 @@ func (Host) Apply(config api.NodeConfig) error {
 		err = errors.Join(err, unix.Settimeofday(new(unix.NsecToTimeval(config.Now.UnixNano()))))
 	}
 	for i, link := range config.Links {
+		if !link.Address.IsValid() {
+			continue
+		}
 		if linkErr := configureLink(link); i > 0 && errors.Is(linkErr, errNoLink) {
 			slog.Warn("leaving an interface unconfigured", "error", linkErr)
 		} else {
@@ -38,12 +41,17 @@ func (Host) Apply(config api.NodeConfig) error {
 }
 
 // Reboot goes through the init system if the node has the command.
-func (Host) Reboot() error {
-	if exec.Command("/sbin/reboot").Run() == nil {
+func (Host) Reboot() error { return halt("/sbin/reboot", unix.LINUX_REBOOT_CMD_RESTART) }
+
+// Shutdown does too.
+func (Host) Shutdown() error { return halt("/sbin/poweroff", unix.LINUX_REBOOT_CMD_POWER_OFF) }
+
+func halt(program string, bluntly int) error {
+	if exec.Command(program).Run() == nil {
 		return nil
 	}
 	unix.Sync()
-	return unix.Reboot(unix.LINUX_REBOOT_CMD_RESTART)
+	return unix.Reboot(bluntly)
 }
 
 var errNoLink = errors.New("no such network interface")

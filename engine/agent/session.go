@@ -113,7 +113,7 @@ func openSession(ctx context.Context, dir, join string) (*session, error) {
 }
 
 func connect(engine, caHash string, own ...tls.Certificate) *session {
-	config := &tls.Config{
+	config := &tls.Config{ServerName: api.EngineName,
 		Certificates: own,
 		MinVersion:   tls.VersionTLS13,
 		// The usual check is replaced, not dropped: it would trust the node's clock.

@@ -3,6 +3,7 @@
 package answers
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type Install struct {
 	Software  *model.SoftwareProfile
 	FQDN      string
 	Installer string
+	// PrivateName is the installer's name on the node's network.
+	PrivateName string
 	// Links has the interface that booted first.
 	Links        []api.Link
 	NameServer   netip.Addr
@@ -82,11 +85,10 @@ func (in Install) variables() map[string]any {
 	release, _ := strconv.Atoi(in.Kit.Major())
 	_, domain, _ := strings.Cut(in.FQDN, ".")
 	address := in.Web.Addr().String()
-	private := model.ShortName(in.Installer) + "." + in.Settings.DNSZone
 	variables := map[string]any{
 		"fqdn": in.FQDN, "domain": domain, "hostname": model.ShortName(in.Installer),
-		"installer_public_fqdn": in.Installer, "puppet_master_fqdn": in.Installer, "puppetserver": in.Installer,
-		"installer_private_fqdn": private, "primaryinstaller": private, "installer_private_domain": in.Settings.DNSZone,
+		"installer_public_fqdn": cmp.Or(in.Settings.PublicName, in.Installer), "puppet_master_fqdn": in.Installer, "puppetserver": in.Installer,
+		"installer_private_fqdn": in.PrivateName, "primaryinstaller": in.PrivateName, "installer_private_domain": in.Settings.DNSZone,
 		"installer_private_ip": address, "installerip": address, "ntpserver": address,
 		"installer_url": fmt.Sprintf("https://%s:%d", address, in.Settings.Ports.API),
 		"os":            in.Kit.OS, "osfamily": in.Kit.Family(), "osfamilyvers": release, "url": in.repoURL(),

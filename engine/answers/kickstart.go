@@ -42,8 +42,11 @@ chroot /mnt/sysimage restorecon -R /usr/local/sbin /etc/systemd/system /var/lib/
 func (in Install) networkLines() string {
 	var lines []string
 	for i, link := range in.Links {
-		line := fmt.Sprintf("network --device=%s --bootproto=static --ip=%s --netmask=%s --onboot=yes",
-			cmp.Or(string(link.MAC), link.Device), link.Address.Addr(), model.Netmask(link.Address))
+		method := "dhcp --nodns"
+		if link.Address.IsValid() {
+			method = fmt.Sprintf("static --ip=%s --netmask=%s", link.Address.Addr(), model.Netmask(link.Address))
+		}
+		line := fmt.Sprintf("network --device=%s --bootproto=%s --onboot=yes", cmp.Or(string(link.MAC), link.Device), method)
 		if i == 0 && in.NameServer.IsValid() {
 			line += " --nameserver=" + in.NameServer.String()
 		}

@@ -52,7 +52,8 @@ type BootInfo struct {
 	Link Link   `json:"link"`
 }
 
-// Link is the setting of one interface. It is found by MAC if it has one.
+// Link is the setting of one interface. It is found by MAC if it has one, and
+// has no Address where another server assigns one.
 type Link struct {
 	Address netip.Prefix `json:"address"`
 	Device  string       `json:"device"`
@@ -128,5 +129,6 @@ type Progress struct {
 
 // Order is what the engine wants of an agent. An empty one only tests that it lives.
 type Order struct {
-	Reboot bool `json:"reboot,omitempty"`
+	Reboot   bool `json:"reboot,omitempty"`
+	Shutdown bool `json:"shutdown,omitempty"`
 }

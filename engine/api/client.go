@@ -2,12 +2,15 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -15,6 +18,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/gorilla/schema"
 
@@ -25,6 +29,8 @@ import (
 type Client struct {
 	HTTP *http.Client
 	Base string
+	// Header goes with every request.
+	Header http.Header
 }
 
 // Failure is the body of every error response.
@@ -47,6 +53,23 @@ func Local(socket string) *Client {
 	return &Client{Base: "http://engine", HTTP: &http.Client{Transport: &http.Transport{DialContext: dial}}}
 }
 
+// Remote returns a client for an engine's TLS port.
+func Remote(address string, config *tls.Config) (*Client, error) {
+	if !strings.Contains(address, "://") {
+		address = "https://" + address
+	}
+	base, err := url.Parse(address)
+	if err != nil || base.Scheme != "https" || base.Hostname() == "" || base.User != nil {
+		return nil, model.Errorf(model.InvalidArgument, "%q is not the URL of an installer; write it as https://HOST:%d, and give credentials with --username or --token",
+			PublicURL(address), model.DefaultPorts.API)
+	}
+	base.Host = net.JoinHostPort(base.Hostname(), cmp.Or(base.Port(), fmt.Sprint(model.DefaultPorts.API)))
+	const patience = 20 * time.Second
+	transport := &http.Transport{TLSClientConfig: config, Proxy: http.ProxyFromEnvironment,
+		DialContext: (&net.Dialer{Timeout: patience}).DialContext, TLSHandshakeTimeout: patience}
+	return &Client{Base: "https://" + base.Host + strings.TrimSuffix(base.Path, "/"), HTTP: &http.Client{Transport: transport}}, nil
+}
+
 // WithShortPath names a socket through its open folder, because a socket's
 // path is limited to 107 bytes and a root's is not.
 func WithShortPath(socket string, use func(path string) error) error {
@@ -62,7 +85,7 @@ func WithShortPath(socket string, use func(path string) error) error {
 // other error may pass, such as an engine that is down or cannot write.
 func (r Route[In, Out]) Call(ctx context.Context, c *Client, in In) (Out, error) {
 	var out Out
-	body, err := r.open(ctx, c, in)
+	body, err := r.Open(ctx, c, in)
 	if err != nil {
 		return out, err
 	}
@@ -77,7 +100,7 @@ func (r Route[In, Out]) Call(ctx context.Context, c *Client, in In) (Out, error)
 // Stream runs an operation that answers with many values, until each fails or
 // the stream ends. It always returns an error.
 func (r Route[In, Out]) Stream(ctx context.Context, c *Client, in In, each func(Out) error) error {
-	body, err := r.open(ctx, c, in)
+	body, err := r.Open(ctx, c, in)
 	if err != nil {
 		return err
 	}
@@ -93,13 +116,18 @@ func (r Route[In, Out]) Stream(ctx context.Context, c *Client, in In, each func(
 	}
 }
 
-func (r Route[In, Out]) open(ctx context.Context, c *Client, in In) (io.ReadCloser, error) {
+// Open runs an operation, and leaves reading the answer to the caller.
+func (r Route[In, Out]) Open(ctx context.Context, c *Client, in In) (io.ReadCloser, error) {
 	request, err := r.request(ctx, c.Base, in)
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(request.Header, c.Header)
 	response, err := c.HTTP.Do(request)
-	if err != nil {
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && !strings.HasPrefix(r.Path, AgentPath) {
+		return nil, model.Errorf(model.Configuration, "The certificate of %s is not trusted (%v); give its CA with --ca-file (ours is etc/CA/ca.pem in the installer's root), "+
+			"and use a name that it has ('set-installer-hostname --public' adds one)", c.Base, untrusted.Err)
+	} else if err != nil {
 		return nil, fmt.Errorf("no answer: %w", errors.Unwrap(err)) // the outer error only adds the URL
 	}
 	if response.StatusCode == http.StatusOK {
@@ -125,7 +153,9 @@ func (r Route[In, Out]) request(ctx context.Context, base string, in In) (*http.
 		}
 		address = strings.Replace(address, "{name}", url.PathEscape(name), 1)
 	}
-	if r.HasBody() {
+	if upload, ok := any(in).(Upload); ok {
+		return http.NewRequestWithContext(ctx, r.Method, address, upload.Content)
+	} else if r.HasBody() {
 		body, err := json.Marshal(in)
 		if err != nil {
 			return nil, err

@@ -42,23 +42,6 @@ type Stranger struct {
 	Via netip.Addr `json:"via"`
 }
 
-// Setup prepares a root. Empty fields take defaults, or with Force stay as they are.
-type Setup struct {
-	AdminName     string      `json:"adminName,omitempty"`
-	AdminPassword string      `json:"adminPassword,omitempty"`
-	Depot         string      `json:"depot,omitempty"`
-	DNSZone       string      `json:"dnsZone,omitempty"`
-	Force         bool        `json:"force,omitempty"`
-	Forwarders    []string    `json:"forwarders,omitempty"`
-	Ports         model.Ports `json:"ports,omitzero"`
-}
-
-// SetupResult says where a generated password was left, if there is one.
-type SetupResult struct {
-	AdminName    string `json:"adminName"`
-	PasswordFile string `json:"passwordFile,omitempty"`
-}
-
 // Request is stored work and how far it has come.
 type Request struct {
 	Count           int               `json:"count,omitempty"`

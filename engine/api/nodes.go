@@ -9,10 +9,10 @@ import (
 
 // Node is a node as admins see it.
 type Node struct {
-	// BootFrom is "Disk" or "Network".
-	BootFrom        string       `json:"bootFrom"`
+	BootFrom        string       `json:"bootFrom" jsonschema:"Disk or Network"`
 	HardwareProfile string       `json:"hardwareProfile"`
 	ID              model.ID     `json:"id"`
+	KernelParams    string       `json:"kernelParams,omitempty" jsonschema:"the node's own"`
 	Locked          model.Lock   `json:"locked"`
 	Message         string       `json:"message,omitempty"`
 	Name            string       `json:"name"`
@@ -40,39 +40,43 @@ func (n *Node) FirstNIC() NIC {
 	return n.NICs[0]
 }
 
-// TagFilter keeps records that have any of the tags, each KEY or KEY=VALUE.
-type TagFilter struct {
-	Tags []string `json:"tag,omitempty"`
-}
-
 // NodeFilter keeps the nodes that pass every field that is set.
 type NodeFilter struct {
 	HardwareProfile string   `json:"hardwareProfile,omitempty"`
 	NotState        string   `json:"notState,omitempty"`
 	Request         string   `json:"request,omitempty"`
 	SoftwareProfile string   `json:"softwareProfile,omitempty"`
-	Spec            string   `json:"spec,omitempty"`
+	Spec            string   `json:"spec,omitempty" jsonschema:"a nodespec, such as n[01-04],login*"`
 	State           string   `json:"state,omitempty"`
 	Tags            []string `json:"tag,omitempty"`
-	// Timeline adds each node's boot stages.
-	Timeline bool `json:"timeline,omitempty"`
+	Timeline        bool     `json:"timeline,omitempty" jsonschema:"add each node's boot stages"`
 }
 
 // NewNodes adds the listed nodes, or with Count alone opens discovery.
 type NewNodes struct {
+	AdapterConfig   string     `json:"adapterProfile,omitempty" jsonschema:"the adapter's configuration profile"`
 	Count           int        `json:"count,omitempty"`
-	Force           bool       `json:"force,omitempty"`
+	Data            string     `json:"data,omitempty" jsonschema:"for the adapter"`
+	ExtraArgs       []string   `json:"extraArgs,omitempty" jsonschema:"for the adapter, each KEY or KEY=VALUE"`
+	Force           bool       `json:"force,omitempty" jsonschema:"pass a soft lock"`
 	HardwareProfile string     `json:"hardwareProfile,omitempty"`
+	Installed       bool       `json:"installed,omitempty" jsonschema:"take over running machines, which are not wiped"`
 	Nodes           []NewNode  `json:"nodes,omitempty"`
+	Placeholder     bool       `json:"placeholder,omitempty" jsonschema:"hold names and addresses for machines to come"`
 	Rack            *int       `json:"rack,omitempty"`
 	SoftwareProfile string     `json:"softwareProfile,omitempty"`
 	Tags            model.Tags `json:"tags,omitempty"`
 }
 
+// Audited leaves out a long list, and what adapters may be given in secret.
+func (n NewNodes) Audited() any {
+	n.Nodes, n.Data, n.ExtraArgs = n.Nodes[:min(len(n.Nodes), 10)], redact(n.Data), nil
+	return n
+}
+
 // NewNode is one machine. What is left out is generated.
 type NewNode struct {
-	// Line, if the node comes from a file, is quoted in errors.
-	Line int          `json:"line,omitempty"`
+	Line int          `json:"line,omitempty" jsonschema:"where it stands in a file, for errors"`
 	Name string       `json:"name,omitempty"`
 	NICs []NewNodeNIC `json:"nics,omitempty"`
 }
@@ -94,6 +98,25 @@ func NodesFromList(list model.MACList) []NewNode {
 	return nodes
 }
 
+// NodeChange sets the fields that are present. Name and NICs need Spec to be one node.
+type NodeChange struct {
+	Confirmed       bool         `json:"confirmed,omitempty" jsonschema:"needed with softwareProfile, which reinstalls"`
+	Force           bool         `json:"force,omitempty" jsonschema:"pass soft locks and the minimum"`
+	KernelParams    *string      `json:"kernelParams,omitempty"`
+	Name            string       `json:"name,omitempty"`
+	NICs            []NewNodeNIC `json:"nics,omitempty"`
+	Rack            *int         `json:"rack,omitempty"`
+	RemoveTags      []string     `json:"removeTags,omitempty"`
+	SoftwareProfile string       `json:"softwareProfile,omitempty"`
+	Spec            string       `json:"spec"`
+	Tags            model.Tags   `json:"tags,omitempty"`
+}
+
+// NodeChoice names nodes by a nodespec.
+type NodeChoice struct {
+	Spec string `json:"spec"`
+}
+
 // Deletion removes the nodes of a nodespec.
 type Deletion struct {
 	Force bool   `json:"force,omitempty"`
@@ -111,8 +134,8 @@ type Reboot struct {
 	Spec      string `json:"spec"`
 }
 
-// RebootResult names the nodes that have no agent to take the order.
-type RebootResult struct {
+// PowerResult names the nodes that an order to start, stop or restart did not reach.
+type PowerResult struct {
 	Selection
 	Unreachable []string `json:"unreachable"`
 }

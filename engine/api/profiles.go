@@ -6,40 +6,108 @@ import (
 	"cluster/tortuga/store/model"
 )
 
+// The keys of the two profiles are those of Univa's templates, odd ones included.
+
 // HardwareProfile says where nodes are and how they are named.
 type HardwareProfile struct {
-	Description  string           `json:"description"`
-	ID           model.ID         `json:"id"`
-	KernelParams string           `json:"kernelParams"`
-	Name         string           `json:"name"`
-	NameFormat   model.NameFormat `json:"nameFormat"`
-	// Networks are written ADDRESS/NETMASK/DEVICE.
-	Networks         []string     `json:"networks"`
-	ProvisioningNICs []netip.Addr `json:"provisioningNics"`
-	SoftwareOverride bool         `json:"softwareOverrideAllowed"`
-	Tags             model.Tags   `json:"tags"`
+	Admins           []AdminRef        `json:"admins"`
+	Cost             float64           `json:"cost"`
+	AdapterConfig    string            `json:"default_resource_adapter_config"`
+	Description      string            `json:"description"`
+	Hypervisor       string            `json:"hypervisorProfile"`
+	ID               model.ID          `json:"id"`
+	Initrd           string            `json:"initrd"`
+	InstallType      string            `json:"installType"`
+	Kernel           string            `json:"kernel"`
+	KernelParams     string            `json:"kernelParams"`
+	LocalBootParams  string            `json:"localBootParams"`
+	Location         Location          `json:"location"`
+	Name             string            `json:"name"`
+	NameFormat       model.NameFormat  `json:"nameFormat"`
+	Networks         []Network         `json:"networks"`
+	ProvisioningNICs []ProvisioningNIC `json:"nics"`
+	Nodes            []Node            `json:"nodes" jsonschema:"empty unless asked for"`
+	Adapter          Named             `json:"resourceadapter"`
+	SoftwareOverride bool              `json:"softwareOverrideAllowed"`
+	Tags             model.Tags        `json:"tags"`
+}
+
+// Location says whether a profile's nodes are on the provisioning networks.
+type Location string
+
+// The locations.
+const (
+	OnSite  Location = "local"
+	OffSite Location = "remote"
+)
+
+// Named refers to something by its name.
+type Named struct {
+	Name string `json:"name"`
+}
+
+// ProvisioningNIC is an address of the installer.
+type ProvisioningNIC struct {
+	IP netip.Addr `json:"ip"`
 }
 
 // SoftwareProfile says what runs on nodes.
 type SoftwareProfile struct {
-	Components       []model.Component `json:"components"`
+	Admins           []AdminRef        `json:"admins"`
+	Components       []Component       `json:"components"`
+	DataRoot         string            `json:"dataRoot"`
+	DataRsync        string            `json:"dataRsync"`
 	Description      string            `json:"description"`
-	HardwareProfiles []string          `json:"hardwareProfiles"`
+	HardwareProfiles []MappedProfile   `json:"hardwareprofiles"`
 	ID               model.ID          `json:"id"`
+	Initrd           string            `json:"initrd"`
+	Kernel           string            `json:"kernel"`
 	KernelParams     string            `json:"kernelParams"`
 	Lock             model.Lock        `json:"lockedState"`
-	MaxNodes         int               `json:"maxNodes"`
-	MinNodes         int               `json:"minNodes"`
+	MaxNodes         int               `json:"maxNodes" jsonschema:"-1 is no limit"`
+	MinNodes         int               `json:"minNodes" jsonschema:"-1 is no limit"`
 	Name             string            `json:"name"`
-	OS               string            `json:"os"`
+	Nodes            []Node            `json:"nodes" jsonschema:"empty unless asked for"`
+	OS               *OS               `json:"os" jsonschema:"null where nodes bring their own"`
 	Partitions       []model.Partition `json:"partitions"`
 	Tags             model.Tags        `json:"tags"`
 	Type             string            `json:"type"`
+	Unmanaged        bool              `json:"unmanaged"`
+}
+
+// MappedProfile is a hardware profile in a software profile's list.
+type MappedProfile struct {
+	ID      model.ID `json:"id"`
+	Name    string   `json:"name"`
+	Adapter Named    `json:"resourceadapter"`
+}
+
+// OS names an OS kit.
+type OS struct {
+	Arch    model.Arch `json:"arch"`
+	Name    string     `json:"name"`
+	Version string     `json:"version"`
+}
+
+func (o OS) String() string { return o.Name + "-" + o.Version + "-" + string(o.Arch) }
+
+// ProfileQuery names a profile.
+type ProfileQuery struct {
+	Target `json:"-"`
+	Nodes  bool `json:"nodes,omitempty" jsonschema:"list its nodes too"`
+}
+
+// Copy copies a profile with its mappings and admins.
+type Copy struct {
+	Target
+	To string `json:"to"`
 }
 
 // ProfileChange is what can change in both kinds of profile. Absent fields stay.
 type ProfileChange struct {
 	Description  *string    `json:"description,omitempty"`
+	Initrd       *string    `json:"initrd,omitempty" jsonschema:"a file in config/boot that replaces the OS kit's"`
+	Kernel       *string    `json:"kernel,omitempty" jsonschema:"a file in config/boot that replaces the OS kit's"`
 	KernelParams *string    `json:"kernelParams,omitempty"`
 	NewName      *string    `json:"newName,omitempty"`
 	RemoveTags   []string   `json:"removeTags,omitempty"`
@@ -50,18 +118,23 @@ type ProfileChange struct {
 type HardwareProfileChange struct {
 	Target
 	ProfileChange
-	AddNetworks            []string `json:"addNetworks,omitempty"`
+	Adapter                *string  `json:"resourceAdapter,omitempty"`
+	AdapterConfig          *string  `json:"adapterProfile,omitempty" jsonschema:"the adapter's configuration profile; empty is Default"`
+	AddNetworks            []string `json:"addNetworks,omitempty" jsonschema:"each ADDRESS/NETMASK/DEVICE, with the node's device"`
 	AddProvisioningNICs    []string `json:"addProvisioningNics,omitempty"`
+	Cost                   *float64 `json:"cost,omitempty" jsonschema:"of one node for one hour"`
 	DeleteNetworks         []string `json:"deleteNetworks,omitempty"`
 	DeleteProvisioningNICs []string `json:"deleteProvisioningNics,omitempty"`
+	Hypervisor             *string  `json:"hypervisorProfile,omitempty" jsonschema:"a software profile; empty is none"`
+	LocalBootParams        *string  `json:"localBootParams,omitempty"`
+	Location               *string  `json:"location,omitempty" jsonschema:"local or remote"`
 	NameFormat             *string  `json:"nameFormat,omitempty"`
 	SoftwareOverride       *bool    `json:"softwareOverrideAllowed,omitempty"`
 }
 
-// NewHardwareProfile creates a hardware profile. Defaults attaches the
-// installer's first provisioning network.
+// NewHardwareProfile creates a hardware profile.
 type NewHardwareProfile struct {
-	Defaults bool                  `json:"defaults,omitempty"`
+	Defaults bool                  `json:"defaults,omitempty" jsonschema:"attach the installer's first provisioning network"`
 	Name     string                `json:"name"`
 	With     HardwareProfileChange `json:"with,omitzero"`
 }
@@ -71,8 +144,10 @@ type SoftwareProfileChange struct {
 	Target
 	ProfileChange
 	AddPartitions    []PartitionChange `json:"addPartitions,omitempty"`
+	DataRoot         *string           `json:"dataRoot,omitempty"`
+	DataRsync        *string           `json:"dataRsync,omitempty"`
 	DeletePartitions []string          `json:"deletePartitions,omitempty"`
-	Lock             *model.Lock       `json:"lockedState,omitempty"`
+	Lock             *model.Lock       `json:"lockedState,omitempty" jsonschema:"Unlocked, SoftLocked or HardLocked"`
 	MaxNodes         *int              `json:"maxNodes,omitempty"`
 	MinNodes         *int              `json:"minNodes,omitempty"`
 	UpdatePartitions []PartitionChange `json:"updatePartitions,omitempty"`
@@ -80,26 +155,31 @@ type SoftwareProfileChange struct {
 
 // PartitionChange sets the fields that are present. Sizes are in MB.
 type PartitionChange struct {
-	BootLoader *bool   `json:"bootLoader,omitempty"`
-	Device     *string `json:"device,omitempty"`
-	FSType     *string `json:"fsType,omitempty"`
-	Grow       *bool   `json:"grow,omitempty"`
-	MaxSize    *int    `json:"maxSize,omitempty"`
-	MountPoint *string `json:"mountPoint,omitempty"`
-	Name       string  `json:"name"`
-	Options    *string `json:"options,omitempty"`
-	Preserve   *bool   `json:"preserve,omitempty"`
-	Size       *int    `json:"size,omitempty"`
+	BootLoader         *bool   `json:"bootLoader,omitempty"`
+	Device             *string `json:"device,omitempty" jsonschema:"DISK.PARTITION, both from 1"`
+	DirectAttachment   *string `json:"directAttachment,omitempty"`
+	DiskSize           *int    `json:"diskSize,omitempty"`
+	FSType             *string `json:"fsType,omitempty"`
+	Grow               *bool   `json:"grow,omitempty"`
+	IndirectAttachment *string `json:"indirectAttachment,omitempty"`
+	MaxSize            *int    `json:"maxSize,omitempty"`
+	MountPoint         *string `json:"mountPoint,omitempty"`
+	Name               string  `json:"name"`
+	Options            *string `json:"options,omitempty"`
+	Preserve           *bool   `json:"preserve,omitempty"`
+	SANVolume          *string `json:"sanVolume,omitempty"`
+	Size               *int    `json:"size,omitempty" jsonschema:"in MB"`
 }
 
-// NewSoftwareProfile creates a software profile. OS may be left out when there
-// is one OS kit, or with NoOSMedia for nodes that bring their own OS.
+// NewSoftwareProfile creates a software profile.
 type NewSoftwareProfile struct {
-	Name      string                `json:"name"`
-	NoOSMedia bool                  `json:"noOsMedia,omitempty"`
-	OS        string                `json:"os,omitempty"`
-	Type      string                `json:"type,omitempty"`
-	With      SoftwareProfileChange `json:"with,omitzero"`
+	Components []ComponentRef        `json:"components,omitempty"`
+	Name       string                `json:"name"`
+	NoOSMedia  bool                  `json:"noOsMedia,omitempty" jsonschema:"nodes bring their own OS"`
+	OS         string                `json:"os,omitempty" jsonschema:"NAME[-VERSION[-ARCH]]; the only OS kit if left out"`
+	Type       string                `json:"type,omitempty"`
+	Unmanaged  bool                  `json:"unmanaged,omitempty" jsonschema:"no OS kit and no core component"`
+	With       SoftwareProfileChange `json:"with,omitzero"`
 }
 
 // Mapping lets nodes be added with a pair of profiles.

@@ -1,76 +1,113 @@
-// Package api declares the engine's HTTP interface, and has the client for it.
-// Fields stand in alphabetical order, because --json promises sorted keys.
 package api
-
-// Route declares one operation for both the server and the client. In travels
-// as a JSON body, or for GET and DELETE as the query string.
-type Route[In, Out any] struct{ Method, Path string }
-
-// HasBody reports whether the input travels as JSON.
-func (r Route[In, Out]) HasBody() bool { return r.Method != "GET" && r.Method != "DELETE" }
-
-// None is the input or output of a route that has none.
-type None struct{}
-
-// Target is embedded by an input whose route has {name} in its path.
-type Target struct {
-	Name string `json:"-"`
-}
-
-// PathName lets the client and server move the name to and from the path.
-func (t *Target) PathName() *string { return &t.Name }
-
-// Targeted is an input that embeds Target.
-type Targeted interface{ PathName() *string }
 
 // The admins' operations.
 var (
-	GetStatus  = Route[None, Status]{"GET", "/v1/status"}
-	RunSetup   = Route[Setup, SetupResult]{"POST", "/v1/setup"}
-	StopEngine = Route[None, None]{"POST", "/v1/stop"}
-	// WatchEvents answers with one Batch on each line, until the client leaves.
-	WatchEvents = Route[Watch, Batch]{"GET", "/v1/events"}
+	GetStatus   = declare[None, Status]("get-status", "GET /v1/status", Granted, "Describe the engine, and count the nodes")
+	GetOpenAPI  = declare[None, None]("get-openapi", "GET /v1/openapi.json", Granted, "Get this document", "application/json")
+	RunSetup    = declare[Setup, SetupResult]("setup", "POST /v1/setup", Unrestricted, "Set the installer up, or change its settings")
+	StopEngine  = declare[None, None]("stop", "POST /v1/stop", Unrestricted, "Stop the engine")
+	MakeBackup  = declare[None, None]("make-backup", "POST /v1/backup", Unrestricted, "Get an archive of the store, keys, settings and kits", "application/octet-stream")
+	WatchEvents = declare[Watch, Batch]("watch-events", "GET /v1/events", Granted, "Follow events, one batch on each line", Lines)
+	ReadAudit   = declare[AuditFilter, []AuditEntry]("read-audit-log", "GET /v1/audit", Unrestricted, "Read the latest entries of the audit log, oldest first")
 
-	ListInterfaces = Route[None, []Interface]{"GET", "/v1/interfaces"}
-	ProbeInterface = Route[Target, Probe]{"POST", "/v1/interfaces/{name}/probe"}
-	AddNIC         = Route[NewNIC, Network]{"POST", "/v1/nics"}
-	ListNetworks   = Route[None, []Network]{"GET", "/v1/networks"}
-	AddNetwork     = Route[NetworkChange, Network]{"POST", "/v1/networks"}
-	UpdateNetwork  = Route[NetworkChange, Network]{"PATCH", "/v1/networks"}
+	GetInstaller    = declare[None, Installer]("get-installer", "GET /v1/installer", Granted, "Get the installer's names and the DNS zone")
+	UpdateInstaller = declare[InstallerChange, Installer]("update-installer", "PATCH /v1/installer", Unrestricted, "Change the installer's names or the DNS zone")
+	ListParameters  = declare[ParameterKey, []Parameter]("list-parameters", "GET /v1/parameters", Unrestricted, "List the parameters, or one")
+	SetParameters   = declare[Parameters, None]("set-parameters", "PATCH /v1/parameters", Unrestricted, "Set parameters, all or none")
+	DeleteParameter = declare[ParameterKey, None]("delete-parameter", "DELETE /v1/parameters", Unrestricted, "Delete a parameter")
 
-	EnableComponent  = Route[ComponentChoice, None]{"POST", "/v1/components"}
-	DisableComponent = Route[ComponentChoice, None]{"DELETE", "/v1/components"}
-	ListOSKits       = Route[None, []OSKit]{"GET", "/v1/os-kits"}
-	InspectMedia     = Route[Import, Media]{"POST", "/v1/os-kits/inspect"}
-	InstallOSKit     = Route[Import, Request]{"POST", "/v1/os-kits"}
+	ListInterfaces  = declare[None, []Interface]("list-interfaces", "GET /v1/interfaces", Unrestricted, "List the installer's interfaces")
+	ProbeInterface  = declare[Target, Probe]("probe-interface", "POST /v1/interfaces/{name}/probe", Unrestricted, "Look for other DHCP servers")
+	AddNIC          = declare[NewNIC, Network]("add-nic", "POST /v1/nics", Unrestricted, "Make an interface a provisioning one")
+	DeleteNIC       = declare[Target, None]("delete-nic", "DELETE /v1/nics/{name}", Unrestricted, "Give up a provisioning interface and its network")
+	ListNetworks    = declare[NetworkChoice, []Network]("list-networks", "GET /v1/networks", Unrestricted, "List the networks, or one")
+	AddNetwork      = declare[NetworkChange, Network]("add-network", "POST /v1/networks", Unrestricted, "Add a network")
+	UpdateNetwork   = declare[NetworkChange, Network]("update-network", "PATCH /v1/networks", Unrestricted, "Change a network")
+	DeleteNetwork   = declare[NetworkChoice, None]("delete-network", "DELETE /v1/networks", Unrestricted, "Delete a network that nothing uses")
+	ListDNSRecords  = declare[None, []DNSRecord]("list-dns-records", "GET /v1/dns-records", Unrestricted, "List the extra DNS records")
+	AddDNSRecord    = declare[DNSRecordChoice, None]("add-dns-record", "POST /v1/dns-records", Unrestricted, "Add a DNS record")
+	DeleteDNSRecord = declare[DNSRecordChoice, None]("delete-dns-record", "DELETE /v1/dns-records", Unrestricted, "Delete a name's records, or those of a type or value")
+	ListProxies     = declare[None, []Proxy]("list-proxies", "GET /v1/proxies", Unrestricted, "List the paths that the web server passes on")
+	AddProxy        = declare[ProxyChange, None]("add-proxy", "POST /v1/proxies", Unrestricted, "Pass a path on to another web server")
+	DeleteProxy     = declare[ProxyChange, None]("delete-proxy", "DELETE /v1/proxies", Unrestricted, "Stop passing a path on")
 
-	ListHardwareProfiles  = Route[TagFilter, []HardwareProfile]{"GET", "/v1/hardware-profiles"}
-	CreateHardwareProfile = Route[NewHardwareProfile, HardwareProfile]{"POST", "/v1/hardware-profiles"}
-	UpdateHardwareProfile = Route[HardwareProfileChange, HardwareProfile]{"PATCH", "/v1/hardware-profiles/{name}"}
-	ListSoftwareProfiles  = Route[TagFilter, []SoftwareProfile]{"GET", "/v1/software-profiles"}
-	CreateSoftwareProfile = Route[NewSoftwareProfile, SoftwareProfile]{"POST", "/v1/software-profiles"}
-	UpdateSoftwareProfile = Route[SoftwareProfileChange, SoftwareProfile]{"PATCH", "/v1/software-profiles/{name}"}
-	SetMapping            = Route[Mapping, None]{"PUT", "/v1/mappings"}
-	DeleteMapping         = Route[Mapping, None]{"DELETE", "/v1/mappings"}
+	ListKits         = declare[KitFilter, []Kit]("list-kits", "GET /v1/kits", Granted, "List the kits, OS kits included")
+	GetKit           = declare[Target, Kit]("get-kit", "GET /v1/kits/{name}", Granted, "Get a kit by NAME[-VERSION[-ITERATION]]")
+	InstallKit       = declare[Upload, InstalledKit]("install-kit", "POST /v1/kits", Unrestricted, "Install the kit archive that is the request's body")
+	DeleteKit        = declare[KitDeletion, None]("delete-kit", "DELETE /v1/kits/{name}", Unrestricted, "Delete a kit")
+	ListComponents   = declare[ComponentFilter, []Component]("list-components", "GET /v1/components", Granted, "List the components, or those enabled on a profile")
+	EnableComponent  = declare[ComponentChoice, None]("enable-component", "POST /v1/components", Granted, "Enable a component on a software profile")
+	DisableComponent = declare[ComponentChoice, None]("disable-component", "DELETE /v1/components", Granted, "Disable a component")
+	ListOSKits       = declare[None, []OSKit]("list-os-kits", "GET /v1/os-kits", Granted, "List the OS kits")
+	InspectMedia     = declare[Import, Media]("inspect-media", "POST /v1/os-kits/inspect", Unrestricted, "Say what OS media holds")
+	InstallOSKit     = declare[Import, Request]("install-os-kit", "POST /v1/os-kits", Unrestricted, "Start importing OS media")
 
-	ListNodes     = Route[NodeFilter, []Node]{"GET", "/v1/nodes"}
-	AddNodes      = Route[NewNodes, Request]{"POST", "/v1/nodes"}
-	DeleteNodes   = Route[Deletion, Selection]{"POST", "/v1/nodes/delete"}
-	RebootNodes   = Route[Reboot, RebootResult]{"POST", "/v1/nodes/reboot"}
-	SetNodeStatus = Route[StatusChange, Selection]{"POST", "/v1/nodes/status"}
+	ListHardwareProfiles  = declare[TagFilter, []HardwareProfile]("list-hardware-profiles", "GET /v1/hardware-profiles", Granted, "List the hardware profiles")
+	GetHardwareProfile    = declare[ProfileQuery, HardwareProfile]("get-hardware-profile", "GET /v1/hardware-profiles/{name}", Granted, "Get a hardware profile")
+	CreateHardwareProfile = declare[NewHardwareProfile, HardwareProfile]("create-hardware-profile", "POST /v1/hardware-profiles", Unrestricted, "Create a hardware profile")
+	CopyHardwareProfile   = declare[Copy, HardwareProfile]("copy-hardware-profile", "POST /v1/hardware-profiles/{name}/copy", Unrestricted, "Copy a hardware profile")
+	UpdateHardwareProfile = declare[HardwareProfileChange, HardwareProfile]("update-hardware-profile", "PATCH /v1/hardware-profiles/{name}", Granted, "Change a hardware profile")
+	DeleteHardwareProfile = declare[Target, None]("delete-hardware-profile", "DELETE /v1/hardware-profiles/{name}", Unrestricted, "Delete a hardware profile that has no nodes")
+	ListSoftwareProfiles  = declare[TagFilter, []SoftwareProfile]("list-software-profiles", "GET /v1/software-profiles", Granted, "List the software profiles")
+	GetSoftwareProfile    = declare[ProfileQuery, SoftwareProfile]("get-software-profile", "GET /v1/software-profiles/{name}", Granted, "Get a software profile")
+	CreateSoftwareProfile = declare[NewSoftwareProfile, SoftwareProfile]("create-software-profile", "POST /v1/software-profiles", Unrestricted, "Create a software profile")
+	CopySoftwareProfile   = declare[Copy, SoftwareProfile]("copy-software-profile", "POST /v1/software-profiles/{name}/copy", Unrestricted, "Copy a software profile")
+	UpdateSoftwareProfile = declare[SoftwareProfileChange, SoftwareProfile]("update-software-profile", "PATCH /v1/software-profiles/{name}", Granted, "Change a software profile")
+	DeleteSoftwareProfile = declare[Target, None]("delete-software-profile", "DELETE /v1/software-profiles/{name}", Unrestricted, "Delete a software profile that has no nodes")
+	SetMapping            = declare[Mapping, None]("set-profile-mapping", "PUT /v1/mappings", Granted, "Let nodes be added with a pair of profiles")
+	DeleteMapping         = declare[Mapping, None]("delete-profile-mapping", "DELETE /v1/mappings", Granted, "Stop further adds with a pair of profiles")
 
-	ListRequests = Route[RequestFilter, []Request]{"GET", "/v1/requests"}
-	GetRequest   = Route[RequestQuery, Request]{"GET", "/v1/requests/{name}"}
+	ListNodes     = declare[NodeFilter, []Node]("list-nodes", "GET /v1/nodes", Granted, "List the nodes that pass a filter")
+	AddNodes      = declare[NewNodes, Request]("add-nodes", "POST /v1/nodes", Granted, "Add nodes, all or none")
+	UpdateNodes   = declare[NodeChange, PowerResult]("update-nodes", "POST /v1/nodes/update", Granted, "Change nodes, or move them to another software profile")
+	DeleteNodes   = declare[Deletion, Selection]("delete-nodes", "POST /v1/nodes/delete", Granted, "Forget nodes")
+	RebootNodes   = declare[Reboot, PowerResult]("reboot-nodes", "POST /v1/nodes/reboot", Granted, "Restart nodes, or wipe and reinstall them")
+	ShutdownNodes = declare[NodeChoice, PowerResult]("shutdown-nodes", "POST /v1/nodes/shutdown", Granted, "Shut nodes down")
+	StartupNodes  = declare[NodeChoice, PowerResult]("startup-nodes", "POST /v1/nodes/startup", Granted, "Power nodes on")
+	SetNodeStatus = declare[StatusChange, Selection]("set-node-status", "POST /v1/nodes/status", Granted, "Set nodes' state by hand")
+	ListRequests  = declare[RequestFilter, []Request]("list-requests", "GET /v1/requests", Granted, "List the requests that are pending or have failed")
+	GetRequest    = declare[RequestQuery, Request]("get-request", "GET /v1/requests/{name}", Granted, "Get a request by its ID")
+
+	ListTags   = declare[TagKinds, []TagUse]("list-tags", "GET /v1/tags", Granted, "List each tag with what carries it")
+	ChangeTags = declare[TagChange, Selection]("change-tags", "PATCH /v1/tags", Granted, "Set and remove tags of nodes and profiles")
+	DeleteTags = declare[TagKeys, None]("delete-tags", "DELETE /v1/tags", Unrestricted, "Remove tags from everything")
+
+	ListAdapters  = declare[None, []Adapter]("list-adapters", "GET /v1/adapters", Granted, "List the resource adapters with their settings")
+	ListConfigs   = declare[ConfigChoice, []Config]("list-adapter-profiles", "GET /v1/adapter-profiles", Unrestricted, "List an adapter's configuration profiles, or one, without secrets")
+	RevealConfigs = declare[ConfigChoice, []Config]("reveal-adapter-secrets", "POST /v1/adapter-profiles/reveal", Unrestricted, "The same with secrets, which is audited")
+	CreateConfigs = declare[NewConfigs, None]("create-adapter-profiles", "POST /v1/adapter-profiles", Unrestricted, "Create configuration profiles, all or none")
+	CopyConfig    = declare[ConfigCopy, None]("copy-adapter-profile", "POST /v1/adapter-profiles/copy", Unrestricted, "Copy a configuration profile")
+	UpdateConfig  = declare[ConfigChange, None]("update-adapter-profile", "PATCH /v1/adapter-profiles", Unrestricted, "Set and delete settings")
+	DeleteConfig  = declare[ConfigChoice, None]("delete-adapter-profile", "DELETE /v1/adapter-profiles", Unrestricted, "Delete a configuration profile")
+
+	ListAdmins  = declare[AdminChoice, []Admin]("list-admins", "GET /v1/admins", OwnAccount, "List the admins, or one")
+	AddAdmin    = declare[AdminChange, Admin]("add-admin", "POST /v1/admins", Unrestricted, "Add an admin")
+	UpdateAdmin = declare[AdminChange, Admin]("update-admin", "PATCH /v1/admins", OwnAccount, "Change an admin")
+	DeleteAdmin = declare[AdminChoice, None]("delete-admin", "DELETE /v1/admins", Unrestricted, "Delete an admin")
+	AddGrant    = declare[Grant, None]("add-admin-to-profile", "PUT /v1/grants", Unrestricted, "Give an admin a profile")
+	DeleteGrant = declare[Grant, None]("delete-admin-from-profile", "DELETE /v1/grants", Unrestricted, "Take a profile from an admin")
+	AddToken    = declare[NewToken, IssuedToken]("add-api-token", "POST /v1/tokens", OwnAccount, "Make an API token")
+	DeleteToken = declare[TokenChoice, None]("delete-api-token", "DELETE /v1/tokens", OwnAccount, "Revoke an API token")
 )
+
+// Lines is the media type of an answer with one JSON value on each line.
+const Lines = "application/x-ndjson"
 
 // The agents' operations, over TLS. The first two take a boot's token, the
 // others a node's certificate.
 var (
-	AskToWipe = Route[DiskReport, WipeAnswer]{"POST", "/v1/agent/disks"}
-	Enrol     = Route[Enrolment, Certificate]{"POST", "/v1/agent/enrol"}
-	GetConfig = Route[None, NodeConfig]{"GET", "/v1/agent/config"}
-	GetImage  = Route[None, Image]{"GET", "/v1/agent/image"}
-	Report    = Route[Progress, None]{"POST", "/v1/agent/report"}
+	AskToWipe = forAgents[DiskReport, WipeAnswer]("POST", "disks")
+	Enrol     = forAgents[Enrolment, Certificate]("POST", "enrol")
+	GetConfig = forAgents[None, NodeConfig]("GET", "config")
+	GetImage  = forAgents[None, Image]("GET", "image")
+	Report    = forAgents[Progress, None]("POST", "report")
 	// AwaitOrder is held open. Asking again at once is how an agent shows that it lives.
-	AwaitOrder = Route[None, Order]{"GET", "/v1/agent/order"}
+	AwaitOrder = forAgents[None, Order]("GET", "order")
 )
+
+// AgentPath starts the path of each of those.
+const AgentPath = "/v1/agent/"
+
+func forAgents[In, Out any](method, name string) Route[In, Out] {
+	return Route[In, Out]{Operation{Method: method, Path: AgentPath + name}}
+}

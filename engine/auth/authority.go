@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strconv"
 	"time"
 
@@ -32,11 +31,12 @@ type Authority struct {
 	certificate *x509.Certificate
 }
 
-// LoadAuthority reads the CA's certificate. Only with create does it make a missing one.
-func LoadAuthority(keys Keys, path string, create bool) (*Authority, error) {
+// LoadAuthority reads the CA's certificate, or makes it. One made again has the
+// same key and name, so all that the last one signed stays good.
+func LoadAuthority(keys Keys, path string) (*Authority, error) {
 	a := &Authority{key: keys.ECDSA("certificate authority")}
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) && create {
+	if errors.Is(err, fs.ErrNotExist) {
 		text, err = a.create(path)
 	}
 	if block, _ := pem.Decode(text); err == nil && block != nil {
@@ -58,9 +58,6 @@ func (a *Authority) create(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
 	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 	return text, renameio.WriteFile(path, text, 0o644)
 }
@@ -79,24 +76,9 @@ func template(subject pkix.Name, usage ...x509.ExtKeyUsage) *x509.Certificate {
 // Hash is what a join token carries to identify the CA.
 func (a *Authority) Hash() string { return api.Hash(a.certificate.Raw) }
 
-// ServerConfig is for the agents' port. The CA is in the chain because a new
-// agent has only its hash.
-func (a *Authority) ServerConfig(key *ecdsa.PrivateKey) (*tls.Config, error) {
-	server := template(pkix.Name{CommonName: api.EngineName}, x509.ExtKeyUsageServerAuth)
-	server.DNSNames = []string{api.EngineName}
-	der, err := x509.CreateCertificate(rand.Reader, server, a.certificate, key.Public(), a.key)
-	if err != nil {
-		return nil, err
-	}
-	trusted := x509.NewCertPool()
-	trusted.AddCert(a.certificate)
-	return &tls.Config{
-		Certificates:           []tls.Certificate{{Certificate: [][]byte{der, a.certificate.Raw}, PrivateKey: key}},
-		ClientAuth:             tls.VerifyClientCertIfGiven,
-		ClientCAs:              trusted,
-		MinVersion:             tls.VersionTLS13,
-		SessionTicketsDisabled: true,
-	}, nil
+// PEM is the CA's certificate, for clients to trust.
+func (a *Authority) PEM() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.certificate.Raw})
 }
 
 // ParseRequest checks that a CSR's sender holds its key.

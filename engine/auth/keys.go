@@ -1,8 +1,10 @@
-// Package auth holds the engine's keys, its certificate authority and password hashing.
+// Package auth holds the engine's keys and certificate authority, and checks who is calling.
 package auth
 
 import (
 	"crypto"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/elliptic"
@@ -16,7 +18,6 @@ import (
 	"os"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/crypto/bcrypt"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -79,8 +80,21 @@ func SSHFiles(key crypto.Signer) (private, public []byte, err error) {
 	return pem.EncodeToMemory(block), ssh.MarshalAuthorizedKey(publicKey), nil
 }
 
-// HashPassword makes the only form in which a password is stored.
-func HashPassword(password string) (string, error) {
-	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
-	return string(hash), err
+// Seal encrypts a secret for the store, which alone then gives nothing away.
+func (k Keys) Seal(secret string) []byte { return k.sealer().Seal(nil, nil, []byte(secret), nil) }
+
+// Unseal undoes Seal.
+func (k Keys) Unseal(sealed []byte) (string, error) {
+	secret, err := k.sealer().Open(nil, nil, sealed, nil)
+	if err != nil {
+		return "", errors.New("it was not sealed with this master key; set it again")
+	}
+	return string(secret), nil
+}
+
+// sealer cannot fail, since the key has a valid length.
+func (k Keys) sealer() cipher.AEAD {
+	block, _ := aes.NewCipher(k.Derive("stored secrets"))
+	sealer, _ := cipher.NewGCMWithRandomNonce(block)
+	return sealer
 }

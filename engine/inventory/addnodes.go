@@ -1,19 +1,20 @@
 package inventory
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/engine/requests"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
 
-// AddNodes stores all of the nodes or none. Adding a node whose OS installs to
-// disk is the admin's grant to wipe it.
+// AddNodes stores all of the nodes or none. Adding a machine that is to boot
+// from the network, with an OS that installs to disk, is the admin's grant to wipe it.
 func AddNodes(tx *store.Tx, in api.NewNodes) (api.Request, error) {
-	pair, err := pairForAdd(tx.State, in)
+	pair, err := inferPair(tx.State, api.Mapping{HardwareProfile: in.HardwareProfile, SoftwareProfile: in.SoftwareProfile})
 	if err != nil {
 		return api.Request{}, err
 	}
@@ -21,30 +22,23 @@ func AddNodes(tx *store.Tx, in api.NewNodes) (api.Request, error) {
 	if err != nil {
 		return api.Request{}, err
 	}
-	if err := checkRoom(tx.State, pair.software, count, in.Force); err != nil {
+	launch, err := launchOf(tx.State, pair.hardware, in)
+	if err := firstOf(checkTotal(tx.State, count), checkRoom(tx.State, pair.software, count, in.Force), in.Tags.Check(), err); err != nil {
 		return api.Request{}, err
 	}
-	if err := checkBootable(tx.State, pair.hardware); err != nil {
+	blank := model.Node{Since: tx.Now, HardwareProfile: pair.hardware.ID, SoftwareProfile: pair.software.ID, Rack: in.Rack, Tags: in.Tags, Launch: launch}
+	if err := chooseWayIn(tx.State, pair, in, &blank); err != nil {
 		return api.Request{}, err
 	}
 	request := requests.New(tx, model.AddRequest)
-	request.Count, request.HardwareProfile, request.State = count, pair.hardware.ID, model.Done
-	discover := len(in.Nodes) == 0 || in.Count > 0 && count == 1 && !hasMAC(in.Nodes[0])
-	if discover {
+	request.Count, request.HardwareProfile, request.SoftwareProfile, request.State = count, pair.hardware.ID, pair.software.ID, model.Done
+	if blank.Discover {
 		request.State, request.Deadline = model.Pending, tx.Now.Add(discoveryWindow)
 	}
 	if err := tx.Put(request); err != nil {
 		return api.Request{}, err
 	}
-
-	blank := model.Node{State: model.Discovered, Since: tx.Now, HardwareProfile: pair.hardware.ID, SoftwareProfile: pair.software.ID,
-		Rack: in.Rack, Tags: in.Tags, Request: request.ID, Discover: discover}
-	if discover {
-		blank.State, blank.Message = model.Allocated, "waiting for a new machine to boot from the network"
-	}
-	if tx.OSKits.Get(pair.software.OSKit).InstallsToDisk() {
-		blank.Wipe = &model.Grant{BlankOnly: discover}
-	}
+	blank.Request = request.ID
 	wanted := in.Nodes
 	if len(wanted) == 0 {
 		wanted = make([]api.NewNode, count)
@@ -55,74 +49,61 @@ func AddNodes(tx *store.Tx, in api.NewNodes) (api.Request, error) {
 	return requests.View(tx.State, request), nil
 }
 
+// chooseWayIn sets the state that the nodes start in, and whether they may be wiped.
+func chooseWayIn(state *store.State, pair profilePair, in api.NewNodes, blank *model.Node) error {
+	withMACs := slices.ContainsFunc(in.Nodes, hasMAC)
+	blank.State = model.Discovered
+	switch adapter := catalog.AdapterOf(pair.hardware); {
+	case in.Placeholder && (in.Installed || withMACs):
+		return model.Errorf(model.InvalidArgument, "A placeholder has no machine yet, so it takes neither --installed nor a MAC; give it one later with 'update-node --mac-addr'")
+	case in.Placeholder:
+		blank.State, blank.Message = model.Allocated, "a placeholder, with no machine yet"
+	case adapter != model.DefaultAdapter:
+		return model.Errorf(model.OperationFailed, "This release launches no instances, with [%s] or any adapter; --placeholder adds records without them", adapter)
+	case in.Installed && len(in.Nodes) == 0:
+		return model.Errorf(model.InvalidArgument, "--installed takes over machines that you name; give --mac-addr, --mac-file or --host-name")
+	case in.Installed:
+		blank.State = model.Installed
+	case pair.hardware.Remote:
+	case !withMACs && in.Count == 0: // added by hand, and never booted by us
+	default:
+		if blank.Discover = !withMACs && len(in.Nodes) <= 1; blank.Discover {
+			blank.State, blank.Message = model.Allocated, "waiting for a new machine to boot from the network"
+		}
+		if state.OSKits.Get(pair.software.OSKit).InstallsToDisk() {
+			blank.Wipe = &model.Grant{BlankOnly: blank.Discover}
+		}
+		return checkBootable(state, pair.hardware)
+	}
+	if !pair.hardware.Remote && len(pair.hardware.Networks) == 0 {
+		return model.Errorf(model.NetworkNotFound, "Hardware profile [%[1]s] has no network; attach one with --add-network, or for machines elsewhere run 'update-hardware-profile %[1]s --location remote'", pair.hardware.Name)
+	}
+	return nil
+}
+
 func hasMAC(node api.NewNode) bool {
-	for _, nic := range node.NICs {
-		if nic.MAC != "" {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(node.NICs, func(nic api.NewNodeNIC) bool { return nic.MAC != "" })
 }
 
-// pairForAdd infers a missing profile if the other is mapped to exactly one.
-func pairForAdd(state *store.State, in api.NewNodes) (profilePair, error) {
-	names := api.Mapping{HardwareProfile: in.HardwareProfile, SoftwareProfile: in.SoftwareProfile}
-	var err error
-	switch {
-	case names == api.Mapping{}:
-		err = model.Errorf(model.InvalidArgument, "Say which profiles the nodes get, with --software-profile, --hardware-profile or both")
-	case names.HardwareProfile == "":
-		names.HardwareProfile, err = onlyHardwareOf(state, names.SoftwareProfile)
-	case names.SoftwareProfile == "":
-		names.SoftwareProfile, err = onlySoftwareOf(state, names.HardwareProfile)
+func launchOf(state *store.State, hardware *model.HardwareProfile, in api.NewNodes) (*model.Launch, error) {
+	const limit = 16 << 10 // every node stores its own copy
+	size := len(in.Data) + len(strings.Join(in.ExtraArgs, " "))
+	if size > limit {
+		return nil, model.Errorf(model.InvalidArgument, "--data and --extra-arg can hold %d bytes together; pass less", limit)
+	} else if size == 0 && in.AdapterConfig == "" {
+		return nil, nil
 	}
-	if err != nil {
-		return profilePair{}, err
+	if err := state.Actor.NeedsUnrestricted("choose an adapter's configuration profile"); err != nil && in.AdapterConfig != "" {
+		return nil, err
 	}
-	pair, err := findPair(state, names)
-	if err == nil && !pair.mapped() {
-		err = model.Errorf(model.ProfilesUnmapped, "Software profile [%[1]s] not mapped to hardware profile [%[2]s]; run 'set-profile-mapping --software-profile %[1]s --hardware-profile %[2]s'",
-			pair.software.Name, pair.hardware.Name)
-	}
-	return pair, err
-}
-
-func onlyHardwareOf(state *store.State, name string) (string, error) {
-	software, err := FindSoftware(state, name)
-	if err != nil {
-		return "", err
-	}
-	return onlyPartner(software.Name, "hardware", softwareView(state, software).HardwareProfiles)
-}
-
-func onlySoftwareOf(state *store.State, name string) (string, error) {
-	hardware, err := findHardware(state, name)
-	if err != nil {
-		return "", err
-	}
-	var partners []string
-	for software := range state.SoftwareProfiles.All() {
-		if (profilePair{hardware, software}).mapped() {
-			partners = append(partners, software.Name)
-		}
-	}
-	return onlyPartner(hardware.Name, "software", partners)
-}
-
-func onlyPartner(profile, kind string, partners []string) (string, error) {
-	switch len(partners) {
-	case 0:
-		return "", model.Errorf(model.ProfilesUnmapped, "Profile [%s] is not mapped to any %s profile; map it with set-profile-mapping", profile, kind)
-	case 1:
-		return partners[0], nil
-	}
-	return "", model.Errorf(model.InvalidArgument, "Ambiguous request: profile [%s] is mapped to %s; choose one with --%s-profile", profile, strings.Join(partners, ", "), kind)
+	config, err := configID(state, hardware, in.AdapterConfig)
+	return &model.Launch{Config: config, ExtraArgs: in.ExtraArgs, Data: in.Data}, err
 }
 
 func countToAdd(in api.NewNodes) (int, error) {
 	switch listed := len(in.Nodes); {
 	case in.Count < 0 || in.Count == 0 && listed == 0:
-		return 0, model.Errorf(model.InvalidArgument, "Say which machines to add: --mac-addr, --mac-file, or --count N to let in the next N that boot")
+		return 0, model.Errorf(model.InvalidArgument, "Say which machines to add: --mac-addr, --mac-file, --host-name, or --count N to let in the next N that boot")
 	case listed == 0:
 		return in.Count, nil
 	case in.Count != 0 && in.Count != listed:
@@ -138,11 +119,16 @@ func checkRoom(state *store.State, software *model.SoftwareProfile, count int, f
 		return model.Errorf(model.OperationFailed, "Nodes cannot be added to hard locked software profile [%s]; unlock it with update-software-profile --unlock", software.Name)
 	case software.Lock == model.SoftLocked && !force:
 		return model.Errorf(model.OperationFailed, "Use --force argument to add nodes to soft locked software profile [%s]", software.Name)
-	case count > model.MaxNodes-(state.Nodes.Len()-1):
-		return model.Errorf(model.OperationFailed, "Request to add %d node(s) exceeds Tortuga's limit of %d nodes", count, model.MaxNodes)
-	case software.MaxNodes > 0 && state.Nodes.InProfile(software.ID)+count > software.MaxNodes:
+	case software.MaxNodes > 0 && count > software.MaxNodes-state.Nodes.InProfile(software.ID):
 		return model.Errorf(model.OperationFailed, "Request to add %d node(s) exceeds software profile limit of %d nodes; raise it with 'update-software-profile --name %s --max-nodes N'",
 			count, software.MaxNodes, software.Name)
+	}
+	return nil
+}
+
+func checkTotal(state *store.State, count int) error {
+	if count > model.MaxNodes-(state.Nodes.Len()-1) {
+		return model.Errorf(model.OperationFailed, "Request to add %d node(s) exceeds Tortuga's limit of %d nodes", count, model.MaxNodes)
 	}
 	return nil
 }
@@ -153,47 +139,38 @@ func checkBootable(state *store.State, hardware *model.HardwareProfile) error {
 		return model.Errorf(model.ComponentNotEnabled, "Nodes cannot boot while the dhcpd component is off; run 'enable-component -p dhcpd' first")
 	case len(state.Installer().NICs) == 0:
 		return model.Errorf(model.NetworkNotFound, "The installer has no provisioning interface; run 'add-nic --nic DEVICE' first")
-	case len(hardware.Networks) == 0:
-		return model.Errorf(model.NetworkNotFound, "Hardware profile [%[1]s] has no network; run 'update-hardware-profile --name %[1]s --add-network %[2]s/eth0'",
+	case !slices.ContainsFunc(hardware.Networks, func(a model.Attachment) bool { return state.Networks.Get(a.Network).Boots() }):
+		return model.Errorf(model.NetworkNotFound, "Hardware profile [%[1]s] has no network to boot from; run 'update-hardware-profile --name %[1]s --add-network %[2]s/eth0'",
 			hardware.Name, state.Networks.Get(state.Installer().NICs[0].Network))
 	}
 	return nil
 }
 
-// putNodes first notes every name and address that the request gives, so that
-// none is generated for an earlier node of the same request.
+// putNodes first checks and notes every name and address that the request
+// gives, so that it can name each bad line, and generates none of them.
 func putNodes(tx *store.Tx, hardware *model.HardwareProfile, blank model.Node, wanted []api.NewNode) error {
 	allocator := newAllocator(tx)
 	nodes := make([]*model.Node, len(wanted))
-	seen := map[model.MAC]bool{}
+	var bad model.BadLines
 	for i, given := range wanted {
 		node := blank
 		nodes[i] = &node
-		if err := describe(tx.State, hardware, &node, given); err != nil {
-			return onLine(given, err)
+		err := describe(tx.State, hardware, &node, given)
+		if err == nil {
+			err = allocator.reserve(&node)
 		}
-		for _, nic := range node.NICs {
-			if seen[nic.MAC] && nic.MAC != "" {
-				return model.Errorf(model.DuplicateMAC, "MAC address [%s] is given twice; remove one", nic.MAC)
-			}
-			seen[nic.MAC] = true
-		}
-		allocator.reserve(&node)
+		bad.Add(given.Line, err)
 	}
-	for i, node := range nodes {
+	if err := bad.Err(); err != nil {
+		return err
+	}
+	for _, node := range nodes {
 		if err := allocator.complete(hardware, node); err != nil {
 			return err
 		}
 		if err := tx.Put(node); err != nil {
-			return onLine(wanted[i], err)
+			return err
 		}
 	}
 	return nil
-}
-
-func onLine(node api.NewNode, err error) error {
-	if node.Line == 0 {
-		return err
-	}
-	return fmt.Errorf("line %d: %w", node.Line, err)
 }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -12,20 +13,73 @@ import (
 // allocator hands out the lowest free names and addresses.
 type allocator struct {
 	tx *store.Tx
-	// names and addresses are promised to nodes that this transaction will store.
+	// These are promised to nodes that this transaction will store.
 	names     map[string]bool
 	addresses map[netip.Addr]bool
+	macs      map[model.MAC]bool
+	// named are the addresses in admins' DNS records, which other devices hold.
+	named map[netip.Addr]bool
 }
 
 func newAllocator(tx *store.Tx) allocator {
-	return allocator{tx: tx, names: map[string]bool{}, addresses: map[netip.Addr]bool{}}
+	a := allocator{tx: tx, names: map[string]bool{}, addresses: map[netip.Addr]bool{}, macs: map[model.MAC]bool{}, named: map[netip.Addr]bool{}}
+	for name := range tx.DNSNames.All() {
+		for _, record := range name.Records {
+			a.named[record.Address] = true
+		}
+	}
+	return a
 }
 
-func (a allocator) reserve(node *model.Node) {
-	a.names[model.ShortName(node.Name)] = true
-	for _, nic := range node.NICs {
-		a.addresses[nic.IP] = true
+// reserve refuses a name or address of node's that another node has, or was promised.
+func (a allocator) reserve(node *model.Node) error {
+	if node.Name != "" {
+		if err := firstOf(checkNameFree(a.tx.State, node), promise(a.names, model.ShortName(node.Name), model.NodeExists, "The name")); err != nil {
+			return err
+		}
 	}
+	for _, nic := range node.NICs {
+		var err error
+		switch byMAC, byIP := a.tx.Nodes.ByMAC(nic.MAC), a.tx.Nodes.ByIP(nic.IP); {
+		case byMAC != nil && byMAC.ID != node.ID:
+			err = store.MACTaken(nic.MAC, byMAC)
+		case byIP != nil && byIP.ID != node.ID:
+			err = store.IPTaken(nic.IP, byIP)
+		default:
+			err = firstOf(promise(a.macs, nic.MAC, model.DuplicateMAC, "MAC address"), promise(a.addresses, nic.IP, model.NICExists, "IP address"))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func promise[T comparable](promised map[T]bool, value T, code model.Code, what string) error {
+	var unset T
+	if value == unset {
+		return nil
+	} else if promised[value] {
+		return model.Errorf(code, "%s [%v] is given twice; remove one", what, value)
+	}
+	promised[value] = true
+	return nil
+}
+
+func checkNameFree(state *store.State, node *model.Node) error {
+	switch holder := state.Nodes.ByShortName(model.ShortName(node.Name)); {
+	case holder != nil && holder.ID != node.ID && holder == state.Installer():
+		return model.Errorf(model.NodeExists, "[%s] is the installer's own name; choose another", node.Name)
+	case holder != nil && holder.ID != node.ID:
+		return store.NameTaken(holder)
+	case hasRecords(state, node.Name):
+		return model.Errorf(model.NodeExists, "[%s] has DNS records of its own; choose another name, or run delete-dns-record", node.Name)
+	}
+	return nil
+}
+
+func hasRecords(state *store.State, name string) bool {
+	return state.DNSNames.Len() > 0 && cmp.Or(state.DNSName(name), state.DNSName(model.ShortName(name)+"."+state.Settings().DNSZone)) != nil
 }
 
 func (a allocator) complete(hardware *model.HardwareProfile, node *model.Node) (err error) {
@@ -35,8 +89,8 @@ func (a allocator) complete(hardware *model.HardwareProfile, node *model.Node) (
 		}
 	}
 	for i, nic := range node.NICs {
-		if !nic.IP.IsValid() {
-			if node.NICs[i].IP, err = a.address(a.tx.Networks.Get(nic.Network)); err != nil {
+		if network := a.tx.Networks.Get(nic.Network); !nic.IP.IsValid() && network != nil && !network.UsingDHCP {
+			if node.NICs[i].IP, err = a.address(network); err != nil {
 				return err
 			}
 		}
@@ -57,7 +111,7 @@ func (a allocator) name(hardware *model.HardwareProfile, rack *int) (string, err
 	var name string
 	taken := func(index int) bool {
 		name = format.Name(index + 1)
-		return a.names[model.ShortName(name)] || a.tx.Nodes.ByShortName(model.ShortName(name)) != nil
+		return a.names[model.ShortName(name)] || a.tx.Nodes.ByShortName(model.ShortName(name)) != nil || hasRecords(a.tx.State, name)
 	}
 	if format.Counts() {
 		a.tx.FirstFree("name "+string(format), func(freed *model.Node) (int, bool) {
@@ -84,7 +138,7 @@ func (a allocator) address(network *model.Network) (netip.Addr, error) {
 	}
 	a.tx.FirstFree("network "+strconv.FormatUint(uint64(network.ID), 10), indexOf, func(index int) bool {
 		addr, inside = network.Candidate(index)
-		return inside && (network.Reserved(addr) || a.addresses[addr] || a.tx.Nodes.ByIP(addr) != nil)
+		return inside && (network.Reserved(addr) || a.addresses[addr] || a.named[addr] || a.tx.Nodes.ByIP(addr) != nil)
 	})
 	if !inside {
 		return addr, model.Errorf(model.OperationFailed, "IP address space exhausted on network [%s]; add fewer nodes, delete some, lower --start-ip or --increment with update-network, or use a larger network", network)

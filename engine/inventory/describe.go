@@ -4,51 +4,73 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"strconv"
+	"strings"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
 
-// describe gives a new node one NIC for each of its profile's networks, and
-// whatever name and addresses the admin gave.
+// describe gives a new node whatever name and addresses the admin gave, and a
+// local one a NIC for each of its profile's networks.
 func describe(state *store.State, hardware *model.HardwareProfile, node *model.Node, given api.NewNode) (err error) {
-	if !node.Discover && !hasMAC(given) {
-		return model.Errorf(model.InvalidArgument, "A node that boots from the network needs --mac-addr, or --count 1 to take the next machine that boots")
-	}
 	if given.Name != "" {
 		if node.Name, err = model.ParseHostName(given.Name); err != nil {
 			return err
 		}
 	}
-	if state.Nodes.ByShortName(model.ShortName(node.Name)) == state.Installer() {
-		return model.Errorf(model.NodeExists, "[%s] is the installer's own name; choose another", node.Name)
+	if !hardware.Remote && node.State != model.Allocated && !hasMAC(given) {
+		if node.Wipe = nil; node.Name == "" {
+			return model.Errorf(model.InvalidArgument, "A node needs --mac-addr to boot from the network, --count 1 to take the next machine that does, or --host-name to be added by hand")
+		}
 	}
-	node.NICs = make([]model.NIC, len(hardware.Networks))
-	for i, attachment := range hardware.Networks {
-		node.NICs[i] = model.NIC{Device: attachment.Device, Network: attachment.Network}
+	if !hardware.Remote {
+		node.NICs = make([]model.NIC, len(hardware.Networks))
+		for i, attachment := range hardware.Networks {
+			node.NICs[i] = model.NIC{Device: attachment.Device, Network: attachment.Network}
+		}
 	}
-	used := make([]bool, len(node.NICs))
-	for _, wanted := range given.NICs {
+	return setNICs(state, node, given.NICs)
+}
+
+// setNICs applies an admin's MACs and addresses to node.NICs, in place.
+func setNICs(state *store.State, node *model.Node, given []api.NewNodeNIC) error {
+	remote := !slices.ContainsFunc(node.NICs, func(nic model.NIC) bool { return nic.Network != 0 })
+	var used []int
+	for _, wanted := range given {
 		mac, addr, err := parseNIC(wanted)
 		if err != nil {
 			return err
 		}
 		i := slotFor(state, node.NICs, used, wanted.Device, addr)
-		if i < 0 {
-			return model.Errorf(model.InvalidArgument, "Hardware profile [%s] has no free network for the NIC %s; its networks are %v. Several MACs are the NICs of one machine: add several machines with --mac-file",
-				hardware.Name, cmp.Or(wanted.Device, wanted.MAC, wanted.IP), hardwareView(state, hardware).Networks)
+		if i < 0 && remote {
+			i, node.NICs = len(node.NICs), append(node.NICs, model.NIC{Device: cmp.Or(wanted.Device, "eth"+strconv.Itoa(len(node.NICs)))})
+		} else if i < 0 {
+			return model.Errorf(model.InvalidArgument, "The node has no free NIC for %s; it has %s. Several MACs are the NICs of one machine: add several machines with --mac-file",
+				cmp.Or(wanted.Device, wanted.MAC, wanted.IP), listNICs(state, node.NICs))
 		}
-		if network := state.Networks.Get(node.NICs[i].Network); addr.IsValid() && (!network.HasHost(addr) || addr == network.Gateway) {
+		nic := &node.NICs[i]
+		if network := state.Networks.Get(nic.Network); network != nil && addr.IsValid() && (!network.HasHost(addr) || addr == network.Gateway) {
 			return model.Errorf(model.InvalidArgument, "IP address [%s] is not one that a node can have on network [%s]; choose another, or leave it out to get a free one", addr, network)
 		}
-		used[i] = true
-		node.NICs[i].MAC, node.NICs[i].IP, node.NICs[i].Pinned = mac, addr, addr.IsValid()
+		nic.MAC, nic.IP, nic.Pinned, used = cmp.Or(mac, nic.MAC), cmp.Or(addr, nic.IP), nic.Pinned || addr.IsValid(), append(used, i)
 	}
 	return nil
 }
 
+func listNICs(state *store.State, nics []model.NIC) string {
+	var list []string
+	for _, nic := range nics {
+		list = append(list, nic.Device+" on "+state.Networks.Get(nic.Network).String())
+	}
+	return strings.Join(list, ", ")
+}
+
 func parseNIC(nic api.NewNodeNIC) (mac model.MAC, addr netip.Addr, err error) {
+	if nic.Device != "" && !model.Word(nic.Device, "-_.:") {
+		return mac, addr, model.Errorf(model.InvalidArgument, "%q is not the name of a network device; write it as eth0", nic.Device)
+	}
 	if nic.MAC != "" {
 		if mac, err = model.ParseMAC(nic.MAC); err != nil {
 			return mac, addr, err
@@ -60,15 +82,23 @@ func parseNIC(nic api.NewNodeNIC) (mac model.MAC, addr netip.Addr, err error) {
 	return mac, addr, err
 }
 
-// slotFor picks a NIC by device, else by the network of addr, else the next.
-func slotFor(state *store.State, nics []model.NIC, used []bool, device string, addr netip.Addr) int {
+// slotFor picks a NIC by device, else by the network of addr, else the next
+// that can boot, else the next.
+func slotFor(state *store.State, nics []model.NIC, used []int, device string, addr netip.Addr) int {
+	best, bestRank := -1, 0
 	for i, nic := range nics {
-		if !used[i] && (device == nic.Device || device == "" && state.Networks.Get(nic.Network).Prefix.Contains(addr)) {
-			return i
+		rank := 1
+		switch network := state.Networks.Get(nic.Network); {
+		case slices.Contains(used, i) || device != "" && device != nic.Device:
+			continue
+		case network != nil && network.Prefix.Contains(addr):
+			rank = 3
+		case network.Boots():
+			rank = 2
+		}
+		if rank > bestRank {
+			best, bestRank = i, rank
 		}
 	}
-	if device != "" {
-		return -1
-	}
-	return slices.Index(used, false)
+	return best
 }

@@ -21,7 +21,8 @@ func Claim(tx *store.Tx, mac model.MAC, arch model.Arch, link []netip.Addr) erro
 	var slot int
 	waiting := tx.Nodes.Unclaimed.Find(func(node *model.Node) bool {
 		slot = slices.IndexFunc(node.NICs, func(nic model.NIC) bool {
-			return slices.ContainsFunc(link, tx.Networks.Get(nic.Network).Prefix.Contains)
+			network := tx.Networks.Get(nic.Network)
+			return network.Boots() && slices.ContainsFunc(link, network.Prefix.Contains)
 		})
 		kit := tx.OSKitOf(node)
 		return slot >= 0 && (kit == nil || kit.Arch == arch) && tx.Now.Before(tx.Requests.Get(node.Request).Deadline)

@@ -1,12 +1,11 @@
 package inventory
 
 import (
-	"net/netip"
-	"slices"
+	"cmp"
 	"strings"
-	"unicode"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -14,50 +13,95 @@ import (
 // ListHardwareProfiles returns the profiles in name order.
 func ListHardwareProfiles(state *store.State, in api.TagFilter) ([]api.HardwareProfile, error) {
 	list := []api.HardwareProfile{}
-	for profile := range state.HardwareProfiles.All() {
-		if len(in.Tags) == 0 || profile.Tags.Match(in.Tags) {
+	for profile := range state.HardwareProfiles.Sorted() {
+		if state.Actor.Holds(profile.ID) && (len(in.Tags) == 0 || profile.Tags.Match(in.Tags)) {
 			list = append(list, hardwareView(state, profile))
 		}
 	}
-	slices.SortFunc(list, func(a, b api.HardwareProfile) int { return strings.Compare(a.Name, b.Name) })
 	return list, nil
+}
+
+// GetHardwareProfile returns one.
+func GetHardwareProfile(state *store.State, in api.ProfileQuery) (view api.HardwareProfile, err error) {
+	profile, err := FindHardware(state, in.Name)
+	if err != nil {
+		return view, err
+	}
+	if view = hardwareView(state, profile); in.Nodes {
+		view.Nodes, err = ListNodes(state, api.NodeFilter{HardwareProfile: in.Name})
+	}
+	return view, err
 }
 
 // CreateHardwareProfile adds a profile.
 func CreateHardwareProfile(tx *store.Tx, in api.NewHardwareProfile) (api.HardwareProfile, error) {
 	profile := model.HardwareProfile{Name: in.Name, Description: in.Name + " Nodes", NameFormat: model.DefaultNameFormat, SoftwareOverride: true}
 	if in.Defaults {
-		nics := tx.Installer().NICs
-		if len(nics) == 0 {
-			return api.HardwareProfile{}, model.Errorf(model.NetworkNotFound, "--defaults attaches the first provisioning network, and there is none; run 'add-nic --nic DEVICE' first")
+		if err := attachDefaults(tx.State, &profile); err != nil {
+			return api.HardwareProfile{}, err
 		}
-		// Univa's rule: an installer on eth1 has nodes on eth0.
-		letters := nics[0].Device[:strings.IndexFunc(nics[0].Device+"0", func(r rune) bool { return !unicode.IsLetter(r) })]
-		profile.Networks = []model.Attachment{{Device: letters + "0", Network: nics[0].Network}}
-		profile.ProvisioningNICs = []netip.Addr{nics[0].IP}
 	}
 	return changeHardware(tx, profile, in.With)
 }
 
-// UpdateHardwareProfile changes a profile. Nodes keep their names and NICs.
-func UpdateHardwareProfile(tx *store.Tx, in api.HardwareProfileChange) (api.HardwareProfile, error) {
-	profile, err := findHardware(tx.State, in.Name)
+// CopyHardwareProfile adds a profile like another, but without its nodes.
+func CopyHardwareProfile(tx *store.Tx, in api.Copy) (view api.HardwareProfile, err error) {
+	source, err := FindHardware(tx.State, in.Name)
 	if err != nil {
-		return api.HardwareProfile{}, err
+		return view, err
+	} else if source.Name == model.InstallerProfile {
+		return view, reserved("cannot be copied")
+	}
+	profile := *source
+	profile.Meta, profile.Name, profile.Description = model.Meta{}, in.To, "Copy of "+source.Description
+	if view, err = changeHardware(tx, profile, api.HardwareProfileChange{}); err != nil {
+		return view, err
+	}
+	view.Admins = adminsOf(tx.State, source.ID)
+	return view, firstOf(handOver(tx, source.ID, view.ID), remap(tx, source.ID, view.ID))
+}
+
+// UpdateHardwareProfile changes a profile. Nodes keep their names and NICs.
+func UpdateHardwareProfile(tx *store.Tx, in api.HardwareProfileChange) (view api.HardwareProfile, err error) {
+	profile, err := FindHardware(tx.State, in.Name)
+	if err != nil {
+		return view, err
+	}
+	// These would let an admin reach networks and cloud accounts that nobody granted.
+	places := cmp.Or(in.Adapter, in.AdapterConfig, in.Hypervisor, in.Location) != nil || in.Cost != nil ||
+		len(in.AddNetworks)+len(in.DeleteNetworks)+len(in.AddProvisioningNICs)+len(in.DeleteProvisioningNICs) > 0
+	if err := tx.Actor.NeedsUnrestricted("change a profile's networks, location, adapter, hypervisors or cost"); places && err != nil {
+		return view, err
+	} else if profile.Name == model.InstallerProfile && (places || in.NameFormat != nil) {
+		return view, reserved("follows add-nic and delete-nic; only its description and tags can change")
 	}
 	return changeHardware(tx, *profile, in)
 }
 
+// DeleteHardwareProfile removes a profile with its mappings.
+func DeleteHardwareProfile(tx *store.Tx, in api.Target) (api.None, error) {
+	profile, err := FindHardware(tx.State, in.Name)
+	if err == nil {
+		err = checkDeletable(tx.State, profile.ID, profile.Name, "hardware")
+	}
+	if err != nil {
+		return api.None{}, err
+	}
+	tx.Delete(profile)
+	return api.None{}, firstOf(handOver(tx, profile.ID, 0), remap(tx, profile.ID, 0))
+}
+
 func changeHardware(tx *store.Tx, profile model.HardwareProfile, in api.HardwareProfileChange) (view api.HardwareProfile, err error) {
-	if err := (profileFields{&profile.Name, &profile.Description, &profile.KernelParams, &profile.Tags}).apply(in.ProfileChange); err != nil {
+	if err := (profileFields{&profile.Name, &profile.Description, &profile.BootFiles, &profile.Tags}).apply(tx.Actor, in.ProfileChange); err != nil {
 		return view, err
 	}
-	if other := hardwareNamed(tx.State, profile.Name); other != nil && other.ID != profile.ID {
+	if other := tx.HardwareProfiles.Named(profile.Name); other != nil && other.ID != profile.ID {
 		return view, model.Errorf(model.HardwareProfileExists, "Hardware profile [%s] already exists; choose another name, or use update-hardware-profile", other.Name)
 	}
 	assign(&profile.SoftwareOverride, in.SoftwareOverride)
+	assign(&profile.LocalBootParams, in.LocalBootParams)
 	assign((*string)(&profile.NameFormat), in.NameFormat)
-	if err := profile.NameFormat.Check(); err != nil {
+	if err := firstOf(profile.NameFormat.Check(), changePlace(tx.State, &profile, in), changeAdapter(tx.State, &profile, in)); err != nil {
 		return view, err
 	}
 	if profile.Networks, err = changeAttachments(tx.State, profile.Networks, in); err != nil {
@@ -72,72 +116,87 @@ func changeHardware(tx *store.Tx, profile model.HardwareProfile, in api.Hardware
 	return hardwareView(tx.State, &profile), nil
 }
 
-func changeAttachments(state *store.State, current []model.Attachment, in api.HardwareProfileChange) ([]model.Attachment, error) {
-	list := slices.Clone(current)
-	for _, spec := range in.DeleteNetworks {
-		gone, err := parseAttachment(state, spec)
-		if err != nil {
-			return nil, err
-		}
-		list = slices.DeleteFunc(list, func(a model.Attachment) bool { return a == gone })
+func changePlace(state *store.State, profile *model.HardwareProfile, in api.HardwareProfileChange) error {
+	if assign(&profile.Cost, in.Cost); profile.Cost < 0 {
+		return model.Errorf(model.InvalidArgument, "A cost cannot be negative; give that of one node for one hour")
 	}
-	for _, spec := range in.AddNetworks {
-		added, err := parseAttachment(state, spec)
-		if err != nil {
-			return nil, err
-		}
-		i := slices.IndexFunc(list, func(a model.Attachment) bool { return a.Device == added.Device || a.Network == added.Network })
-		if i < 0 {
-			list = append(list, added)
-		} else if list[i] != added {
-			return nil, model.Errorf(model.NetworkExists, "The profile already has that device or network; remove it with --delete-network %s", attachmentSpec(state, list[i]))
+	if in.Location != nil {
+		location := api.Location(strings.ToLower(*in.Location))
+		if profile.Remote = location == api.OffSite; !profile.Remote && location != api.OnSite {
+			return model.Errorf(model.InvalidArgument, "Unknown location %q; use local or remote", *in.Location)
 		}
 	}
-	slices.SortFunc(list, func(a, b model.Attachment) int { return model.CompareNames(a.Device, b.Device) })
-	return list, nil
+	if in.Hypervisor != nil {
+		if profile.Hypervisor = 0; *in.Hypervisor != "" {
+			hosts, err := FindSoftware(state, *in.Hypervisor)
+			if err != nil {
+				return err
+			}
+			profile.Hypervisor = hosts.ID
+		}
+	}
+	return nil
 }
 
-func parseAttachment(state *store.State, spec string) (model.Attachment, error) {
-	parts := strings.Split(spec, "/")
-	if len(parts) != 3 || !model.Word(parts[2], "-_.:") {
-		return model.Attachment{}, model.Errorf(model.InvalidArgument, "%q is not ADDRESS/NETMASK/DEVICE; write it as 10.0.0.0/255.255.255.0/eth0, with the node's device", spec)
-	}
-	network, err := findNetwork(state, parts[0]+"/"+parts[1])
-	if err != nil {
-		return model.Attachment{}, err
-	}
-	return model.Attachment{Device: parts[2], Network: network.ID}, nil
-}
-
-func attachmentSpec(state *store.State, a model.Attachment) string {
-	return state.Networks.Get(a.Network).String() + "/" + a.Device
-}
-
-func changeProvisioningNICs(state *store.State, current []netip.Addr, in api.HardwareProfileChange) ([]netip.Addr, error) {
-	list := slices.Clone(current)
-	for i, text := range slices.Concat(in.DeleteProvisioningNICs, in.AddProvisioningNICs) {
-		addr, err := model.ParseIP(text)
+func changeAdapter(state *store.State, profile *model.HardwareProfile, in api.HardwareProfileChange) error {
+	if in.Adapter != nil && !strings.EqualFold(*in.Adapter, catalog.AdapterOf(profile)) {
+		adapter, err := catalog.Adapter(state, *in.Adapter)
 		if err != nil {
-			return nil, err
+			return err
+		} else if state.Nodes.InProfile(profile.ID) > 0 {
+			return model.Errorf(model.OperationFailed, "The nodes of hardware profile [%s] belong to its adapter [%s]; delete them first, or create another profile", profile.Name, catalog.AdapterOf(profile))
 		}
-		if state.Nodes.ByIP(addr) != state.Installer() {
-			return nil, model.Errorf(model.NICNotFound, "[%s] is not the address of a provisioning interface of the installer; add that interface with add-nic first", addr)
-		}
-		if i < len(in.DeleteProvisioningNICs) {
-			list = slices.DeleteFunc(list, func(other netip.Addr) bool { return other == addr })
-		} else if !slices.Contains(list, addr) {
-			list = append(list, addr)
-		}
+		profile.Adapter, profile.AdapterConfig = adapter.Name, 0
 	}
-	return list, nil
+	if in.AdapterConfig != nil {
+		var err error
+		profile.AdapterConfig, err = configID(state, profile, *in.AdapterConfig)
+		return err
+	}
+	return nil
+}
+
+// configID is zero for no name, and for a Default that has not been made.
+func configID(state *store.State, profile *model.HardwareProfile, name string) (model.ID, error) {
+	config, err := catalog.Config(state, catalog.AdapterOf(profile), name)
+	switch {
+	case err == nil:
+		return config.ID, nil
+	case name == "" || strings.EqualFold(name, model.DefaultConfig):
+		return 0, nil
+	}
+	return 0, err
 }
 
 func hardwareView(state *store.State, profile *model.HardwareProfile) api.HardwareProfile {
 	view := api.HardwareProfile{ID: profile.ID, Name: profile.Name, Description: profile.Description, NameFormat: profile.NameFormat,
-		KernelParams: profile.KernelParams, SoftwareOverride: profile.SoftwareOverride, Tags: tagsView(profile.Tags),
-		ProvisioningNICs: append([]netip.Addr{}, profile.ProvisioningNICs...), Networks: []string{}}
-	for _, attachment := range profile.Networks {
-		view.Networks = append(view.Networks, attachmentSpec(state, attachment))
+		Kernel: profile.Kernel, Initrd: profile.Initrd, KernelParams: profile.KernelParams, LocalBootParams: profile.LocalBootParams,
+		SoftwareOverride: profile.SoftwareOverride, Location: api.OnSite, InstallType: "package", Cost: profile.Cost,
+		Adapter: api.Named{Name: catalog.AdapterOf(profile)}, Tags: tagsView(profile.Tags), Admins: adminsOf(state, profile.ID),
+		ProvisioningNICs: []api.ProvisioningNIC{}, Networks: []api.Network{}, Nodes: []api.Node{}}
+	if profile.Remote {
+		view.Location, view.InstallType = api.OffSite, "bootstrap"
+	}
+	if config := state.AdapterConfigs.Get(profile.AdapterConfig); config != nil {
+		view.AdapterConfig = config.Name
+	}
+	if hosts := state.SoftwareProfiles.Get(profile.Hypervisor); hosts != nil {
+		view.Hypervisor = hosts.Name
+	}
+	attachments, addresses := profile.Networks, profile.ProvisioningNICs
+	if profile.Name == model.InstallerProfile {
+		attachments, addresses = nil, nil
+		for _, nic := range state.Installer().NICs {
+			attachments, addresses = append(attachments, model.Attachment{Device: nic.Device, Network: nic.Network}), append(addresses, nic.IP)
+		}
+	}
+	for _, attachment := range attachments {
+		network := networkView(state, state.Networks.Get(attachment.Network))
+		network.Device = &api.Named{Name: attachment.Device}
+		view.Networks = append(view.Networks, network)
+	}
+	for _, address := range addresses {
+		view.ProvisioningNICs = append(view.ProvisioningNICs, api.ProvisioningNIC{IP: address})
 	}
 	return view
 }

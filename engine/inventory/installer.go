@@ -7,6 +7,8 @@ import (
 	"cluster/tortuga/store/model"
 )
 
+const installerType = "installer"
+
 // AddInstaller records the engine's own machine with its two reserved profiles.
 func AddInstaller(tx *store.Tx, hostName string) (*model.Node, error) {
 	const description = "Installer"
@@ -14,7 +16,7 @@ func AddInstaller(tx *store.Tx, hostName string) (*model.Node, error) {
 	if err := tx.Put(hardware); err != nil {
 		return nil, err
 	}
-	software := &model.SoftwareProfile{Name: model.InstallerProfile, Description: description, Type: "installer",
+	software := &model.SoftwareProfile{Name: model.InstallerProfile, Description: description, Type: installerType,
 		Lock: model.HardLocked, MinNodes: 1, MaxNodes: 1, HardwareProfiles: []model.ID{hardware.ID}}
 	if err := tx.Put(software); err != nil {
 		return nil, err
@@ -33,8 +35,11 @@ func InstallerNICOn(state *store.State, network model.ID) (model.NIC, bool) {
 	return model.NIC{}, false
 }
 
-func assign[T any](field, value *T) {
-	if value != nil {
-		*field = *value
+// RenameInstaller changes the name of the installer's node, and so its name in the zone.
+func RenameInstaller(tx *store.Tx, name string) (err error) {
+	installer := *tx.Installer()
+	if installer.Name, err = model.ParseHostName(name); err != nil {
+		return err
 	}
+	return firstOf(checkNameFree(tx.State, &installer), tx.Put(&installer))
 }

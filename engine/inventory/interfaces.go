@@ -90,18 +90,41 @@ func AddNIC(tx *store.Tx, in api.NewNIC) (api.Network, error) {
 			return api.Network{}, err
 		}
 	}
-	if nic, taken := InstallerNICOn(tx.State, network.ID); taken {
-		return api.Network{}, model.Errorf(model.NetworkExists, "Network [%s] is already served on [%s]; give [%s] a network of its own", network, nic.Device, in.Device)
+	installer := *tx.Installer()
+	switch nic, taken := InstallerNICOn(tx.State, network.ID); {
+	case network.Public:
+		return api.Network{}, model.Errorf(model.NetworkExists, "Network [%[1]s] is a public one; first run 'update-network --network %[1]s --type provision'", network)
+	case taken && in.Force && nic.IP == address.Addr():
+		installer.NICs = without(installer.NICs, nic) // the address has moved, as onto a bond
+	case taken:
+		return api.Network{}, model.Errorf(model.NetworkExists, "Network [%s] is already served on [%s]; give [%s] a network of its own, or use --force if the address [%s] has moved to it", network, nic.Device, in.Device, nic.IP)
 	}
 	if !network.HasHost(address.Addr()) {
 		return api.Network{}, model.Errorf(model.InvalidArgument, "[%s] is not a host address of network [%s]; give the installer's own address", address.Addr(), network)
 	}
-	installer := *tx.Installer()
 	installer.NICs = append(slices.Clip(installer.NICs), model.NIC{Device: in.Device, IP: address.Addr(), Network: network.ID, Pinned: true})
 	if err := tx.Put(&installer); err != nil {
 		return api.Network{}, err
 	}
 	return networkView(tx.State, network), nil
+}
+
+// DeleteNIC gives up a provisioning interface, and its network with it.
+func DeleteNIC(tx *store.Tx, in api.Target) (api.None, error) {
+	installer := *tx.Installer()
+	i := slices.IndexFunc(installer.NICs, func(nic model.NIC) bool { return nic.Device == in.Name })
+	if i < 0 {
+		return api.None{}, model.Errorf(model.NICNotFound, "[%s] is not a provisioning interface; 'get-hardware-profile Installer --networks' lists them", in.Name)
+	}
+	nic := installer.NICs[i]
+	if err := deleteUnused(tx, tx.Networks.Get(nic.Network)); err != nil {
+		return api.None{}, err
+	}
+	if profile := tx.HardwareProfiles.Find(func(p *model.HardwareProfile) bool { return slices.Contains(p.ProvisioningNICs, nic.IP) }); profile != nil {
+		return api.None{}, model.Errorf(model.NetworkInUse, "[%s] serves hardware profile [%s]; first run 'update-hardware-profile %[2]s --delete-provisioning-nic %s'", in.Name, profile.Name, nic.IP)
+	}
+	installer.NICs = without(installer.NICs, nic)
+	return api.None{}, tx.Put(&installer)
 }
 
 func provisioningAddress(state *store.State, in api.NewNIC) (netip.Prefix, error) {
@@ -120,11 +143,28 @@ func provisioningAddress(state *store.State, in api.NewNIC) (netip.Prefix, error
 		return netip.Prefix{}, model.Errorf(model.InvalidArgument, "[%s] is a port of [%s], which receives its packets; add [%[2]s] instead", in.Device, found.PortOf)
 	case found.DefaultRoute && !in.Force:
 		return netip.Prefix{}, model.Errorf(model.General, "[%s] carries the default route, so it is probably the site's network and not the cluster's; choose another interface, or use --force", in.Device)
-	case in.Address != "":
-		return model.ParsePrefix(in.Address)
-	case len(found.Addresses) == 0:
-		return netip.Prefix{}, model.Errorf(model.InvalidArgument, "[%s] has no IPv4 address; give it one, or name the one it will have with --ip-address and --netmask", in.Device)
 	default:
-		return found.Addresses[0], nil
+		return chooseAddress(found, in)
 	}
+}
+
+func chooseAddress(found api.Interface, in api.NewNIC) (netip.Prefix, error) {
+	candidates := found.Addresses
+	if strings.Contains(in.Address, "/") {
+		given, err := model.ParsePrefix(in.Address)
+		if candidates = []netip.Prefix{given}; err != nil {
+			return given, err
+		}
+	}
+	address, _, _ := strings.Cut(in.Address, "/")
+	network, _, _ := strings.Cut(in.Network, "/")
+	for _, prefix := range candidates {
+		if (address == "" || address == prefix.Addr().String()) && (network == "" || network == prefix.Masked().Addr().String()) {
+			return prefix, nil
+		}
+	}
+	if len(candidates) == 0 {
+		return netip.Prefix{}, model.Errorf(model.InvalidArgument, "[%s] has no IPv4 address; give it one, or name the one it will have with --ip-address and --netmask", in.Device)
+	}
+	return netip.Prefix{}, model.Errorf(model.InvalidArgument, "That address or network does not fit %v on [%s]; correct it, or name the address it will have with --ip-address and --netmask", candidates, in.Device)
 }

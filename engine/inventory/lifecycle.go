@@ -1,7 +1,10 @@
 package inventory
 
 import (
+	"cmp"
+	"maps"
 	"slices"
+	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store"
@@ -16,21 +19,14 @@ func DeleteNodes(tx *store.Tx, in api.Deletion) (result api.Selection, err error
 		return result, err
 	}
 	result = Unmatched(tx.State, in.Spec)
-	leaving := map[model.ID]int{}
+	if err := checkMayLeave(tx.State, nodes, in.Force); err != nil {
+		return result, err
+	}
 	var discoveries []model.ID
 	for _, node := range nodes {
-		leaving[node.SoftwareProfile]++
-		if node.Discover && !slices.Contains(discoveries, node.Request) {
+		if tx.Delete(node); node.Discover && !slices.Contains(discoveries, node.Request) {
 			discoveries = append(discoveries, node.Request)
 		}
-	}
-	for profile := range tx.SoftwareProfiles.All() {
-		if err := checkMayLeave(tx.State, profile, leaving[profile.ID], in.Force); err != nil {
-			return result, err
-		}
-	}
-	for _, node := range nodes {
-		tx.Delete(node)
 	}
 	for _, request := range discoveries {
 		if err := finishDiscovery(tx, request); err != nil {
@@ -40,9 +36,21 @@ func DeleteNodes(tx *store.Tx, in api.Deletion) (result api.Selection, err error
 	return result, nil
 }
 
-func checkMayLeave(state *store.State, profile *model.SoftwareProfile, count int, force bool) error {
+func checkMayLeave(state *store.State, nodes []*model.Node, force bool) error {
+	leaving := map[model.ID]int{}
+	for _, node := range nodes {
+		leaving[node.SoftwareProfile]++
+	}
+	for _, id := range slices.Sorted(maps.Keys(leaving)) {
+		if err := checkMayShrink(state, state.SoftwareProfiles.Get(id), leaving[id], force); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkMayShrink(state *store.State, profile *model.SoftwareProfile, count int, force bool) error {
 	switch {
-	case count == 0:
 	case profile.Lock == model.HardLocked:
 		return model.Errorf(model.OperationFailed, "Nodes cannot be deleted from hard locked software profile [%s]; unlock it with update-software-profile --unlock", profile.Name)
 	case force:
@@ -63,20 +71,15 @@ func Reinstall(tx *store.Tx, nodes []*model.Node) error {
 		case old.Discover:
 			continue // there is no machine yet, and nothing to confirm
 		case kit == nil:
-			return model.Errorf(model.KitNotFound, "Node [%s] cannot be reinstalled, because its software profile has no OS kit; add it again with a profile that has one", old.Name)
+			return model.Errorf(model.KitNotFound, "Node [%s] cannot be reinstalled, because its software profile has no OS kit; move it to one that has, with update-node", old.Name)
+		case !old.HasMAC() || !tx.Networked(old):
+			return model.Errorf(model.OperationFailed, "Node [%s] cannot be reinstalled, because it has no MAC on a provisioning network; leave it out, or give it one with update-node", old.Name)
 		case kit.IsDiskless():
 			continue // every boot of a diskless node is a fresh one
 		}
 		node := old.Entering(model.Expired, "", tx.Now)
-		node.Wipe = &model.Grant{Lapses: tx.Now.Add(model.GrantLife), Resume: old.State}
-		switch earlier := old.Wipe; {
-		case !earlier.Open(tx.Now):
-		case earlier.Held:
-			node.Wipe.Boot, node.Wipe.Attempts = earlier.Boot, 1
-		case earlier.Attempts > 0:
-			node.Wipe.Resume = model.Failed // that install is called off, and may have changed the disks
-		default:
-			node.Wipe.Resume = earlier.Resume
+		if node.Wipe = newGrant(old, tx.Now); old.Wipe.Open(tx.Now) && old.Wipe.Held {
+			node.Wipe.Boot, node.Wipe.Attempts = old.Wipe.Boot, 1
 		}
 		if err := tx.Put(node); err != nil {
 			return err
@@ -85,9 +88,37 @@ func Reinstall(tx *store.Tx, nodes []*model.Node) error {
 	return nil
 }
 
+// WithdrawGrants is for a store from a backup, whose pending installs may have happened since.
+func WithdrawGrants(tx *store.Tx) error {
+	for old := range tx.Before.Nodes.All() {
+		if old.Wipe == nil {
+			continue
+		}
+		node := old.Entering(cmp.Or(old.Wipe.Resume, old.State), "its install was called off by a restore; 'reboot-node --reinstall' orders it again", tx.Now)
+		node.Wipe = nil
+		if err := tx.Put(node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// newGrant replaces any grant that the node has.
+func newGrant(node *model.Node, now time.Time) *model.Grant {
+	grant := &model.Grant{Lapses: now.Add(model.GrantLife), Resume: node.State}
+	switch earlier := node.Wipe; {
+	case !earlier.Open(now) || earlier.Held:
+	case earlier.Attempts > 0:
+		grant.Resume = model.Failed // that install is called off, and may have changed the disks
+	default:
+		grant.Resume = earlier.Resume
+	}
+	return grant
+}
+
 // SetNodeStatus records a state by hand. It can withdraw a grant, never give one.
 func SetNodeStatus(tx *store.Tx, in api.StatusChange) (api.Selection, error) {
-	nodes, err := Select(tx.State, in.Spec)
+	nodes, err := SelectToChange(tx.State, in.Spec)
 	if err != nil {
 		return api.Selection{}, err
 	}

@@ -10,80 +10,34 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-// Select returns the nodes of a nodespec in name order. No match is an error.
-func Select(state *store.State, text string) ([]*model.Node, error) {
-	spec, err := model.ParseNodeSpec(text)
-	if err != nil {
-		return nil, err
-	}
-	var nodes []*model.Node
-	for _, name := range spec.Names {
-		if node := nodeNamed(state, name); node != nil {
-			nodes = append(nodes, node)
-		}
-	}
-	if spec.HasPatterns() {
-		for node := range state.Nodes.All() {
-			if spec.MatchesPattern(node.Name) {
-				nodes = append(nodes, node)
-			}
-		}
-	}
-	if len(nodes) == 0 {
-		return nil, model.Errorf(model.NodeNotFound, "No nodes matching nodespec [%s]", text)
-	}
-	slices.SortFunc(nodes, byName)
-	return slices.Compact(nodes), nil
-}
-
-// Unmatched finds the likely typing mistakes in a nodespec that Select accepted.
-func Unmatched(state *store.State, text string) api.Selection {
-	spec, _ := model.ParseNodeSpec(text)
-	return api.Selection{Unmatched: slices.DeleteFunc(spec.Names, func(name string) bool { return nodeNamed(state, name) != nil })}
-}
-
-func nodeNamed(state *store.State, name string) *model.Node {
-	node := state.Nodes.ByShortName(model.ShortName(name))
-	if node != nil && strings.Contains(name, ".") && name != node.FQDN(state.Settings().DNSZone) {
-		return nil
-	}
-	return node
-}
-
-// SelectCompute is Select without the installer.
-func SelectCompute(state *store.State, text string) ([]*model.Node, error) {
-	nodes, err := Select(state, text)
-	if err != nil {
-		return nil, err
-	}
-	if nodes = slices.DeleteFunc(nodes, func(node *model.Node) bool { return node == state.Installer() }); len(nodes) == 0 {
-		return nil, model.Errorf(model.NodeNotFound, "Nodespec [%s] matches only the installer, which cannot be deleted, rebooted or reinstalled this way", text)
-	}
-	return nodes, nil
-}
-
-func byName(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) }
-
 // ListNodes returns the nodes that pass a filter, in name order.
 func ListNodes(state *store.State, in api.NodeFilter) ([]api.Node, error) {
 	tests, err := nodeTests(state, in)
 	if err != nil {
 		return nil, err
 	}
-	var nodes []*model.Node
-	if in.Spec == "" {
-		nodes = slices.SortedFunc(state.Nodes.All(), byName)
-	} else if nodes, err = Select(state, in.Spec); err != nil {
-		return nil, err
+	candidates := state.Nodes.All()
+	if in.Spec != "" {
+		selected, err := Select(state, in.Spec)
+		if err != nil {
+			return nil, err
+		}
+		candidates = slices.Values(selected)
 	}
-	if len(in.Tags) > 0 {
-		if nodes = slices.DeleteFunc(nodes, func(n *model.Node) bool { return !n.Tags.Match(in.Tags) }); len(nodes) == 0 {
-			return nil, model.Errorf(model.NodeNotFound, "No nodes matching tags [%s]", strings.Join(in.Tags, ", "))
+	var nodes []*model.Node
+	tagged := len(in.Tags) == 0
+	for node := range candidates {
+		if !state.Actor.Sees(node) || len(in.Tags) > 0 && !node.Tags.Match(in.Tags) {
+			continue
+		}
+		if tagged = true; !slices.ContainsFunc(tests, func(passes func(*model.Node) bool) bool { return !passes(node) }) {
+			nodes = append(nodes, node)
 		}
 	}
-	for _, passes := range tests {
-		nodes = slices.DeleteFunc(nodes, func(n *model.Node) bool { return !passes(n) })
+	if !tagged {
+		return nil, model.Errorf(model.NodeNotFound, "No nodes matching tags [%s]", strings.Join(in.Tags, ", "))
 	}
+	slices.SortFunc(nodes, byName)
 	list := make([]api.Node, len(nodes))
 	for i, node := range nodes {
 		list[i] = NodeView(state, node)
@@ -93,7 +47,7 @@ func ListNodes(state *store.State, in api.NodeFilter) ([]api.Node, error) {
 
 func nodeTests(state *store.State, in api.NodeFilter) (tests []func(*model.Node) bool, err error) {
 	if in.HardwareProfile != "" {
-		profile, err := findHardware(state, in.HardwareProfile)
+		profile, err := FindHardware(state, in.HardwareProfile)
 		if err != nil {
 			return nil, err
 		}
@@ -129,10 +83,10 @@ func nodeTests(state *store.State, in api.NodeFilter) (tests []func(*model.Node)
 // NodeView is a node as clients see it.
 func NodeView(state *store.State, node *model.Node) api.Node {
 	software := state.SoftwareProfiles.Get(node.SoftwareProfile)
-	view := api.Node{ID: node.ID, Name: node.Name, State: node.State, Since: node.Since, Message: node.Message, Rack: node.Rack,
+	view := api.Node{ID: node.ID, Name: node.Name, State: node.State, Since: node.Since, Message: node.Message, Rack: node.Rack, KernelParams: node.KernelParams,
 		HardwareProfile: state.HardwareProfiles.Get(node.HardwareProfile).Name, SoftwareProfile: software.Name, Locked: software.Lock,
 		BootFrom: "Disk", Tags: tagsView(node.Tags), NICs: make([]api.NIC, len(node.NICs))}
-	if node.Wipe != nil || state.OSKits.Get(software.OSKit).IsDiskless() {
+	if node.Wipe != nil || state.OSKits.Get(software.OSKit).IsDiskless() && state.Networked(node) {
 		view.BootFrom = "Network"
 	}
 	for i, nic := range node.NICs {

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"slices"
+	"strings"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
@@ -23,7 +24,7 @@ func changePartitions(current []model.Partition, in api.SoftwareProfileChange) (
 		list = slices.Delete(list, i, i+1)
 	}
 	for _, change := range in.AddPartitions {
-		list = append(list, changedPartition(model.Partition{Name: change.Name}, change))
+		list = append(list, changedPartition(model.Partition{Name: change.Name, DiskSize: 8000, DirectAttachment: "local", IndirectAttachment: "default"}, change))
 	}
 	for _, change := range in.UpdatePartitions {
 		i, err := find(change.Name)
@@ -38,6 +39,10 @@ func changePartitions(current []model.Partition, in api.SoftwareProfileChange) (
 func changedPartition(p model.Partition, in api.PartitionChange) model.Partition {
 	assign(&p.BootLoader, in.BootLoader)
 	assign(&p.Device, in.Device)
+	assign(&p.DirectAttachment, in.DirectAttachment)
+	assign(&p.DiskSize, in.DiskSize)
+	assign(&p.IndirectAttachment, in.IndirectAttachment)
+	assign(&p.SANVolume, in.SANVolume)
 	assign(&p.FSType, in.FSType)
 	assign(&p.Grow, in.Grow)
 	assign(&p.MaxSize, in.MaxSize)
@@ -45,6 +50,9 @@ func changedPartition(p model.Partition, in api.PartitionChange) model.Partition
 	assign(&p.Options, in.Options)
 	assign(&p.Preserve, in.Preserve)
 	assign(&p.Size, in.Size)
+	if p.FSType = strings.ToLower(p.FSType); p.FSType == model.Swap && p.MountPoint == model.Swap {
+		p.MountPoint = "" // as fstab and kickstarts spell it
+	}
 	return p
 }
 

@@ -1,8 +1,8 @@
 package inventory
 
 import (
+	"path/filepath"
 	"slices"
-	"strings"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store"
@@ -11,91 +11,103 @@ import (
 
 // profileFields points at what both kinds of profile have.
 type profileFields struct {
-	name, description, kernelParams *string
-	tags                            *model.Tags
+	name, description *string
+	boot              *model.BootFiles
+	tags              *model.Tags
 }
 
-func (p profileFields) apply(in api.ProfileChange) error {
-	if *p.name == model.InstallerProfile && in.NewName != nil {
-		return model.Errorf(model.OperationFailed, "Profile [%s] is reserved for the installer and keeps its name", *p.name)
+func (p profileFields) apply(actor *model.Admin, in api.ProfileChange) error {
+	if in.NewName != nil && *in.NewName != *p.name {
+		if *p.name == model.InstallerProfile {
+			return reserved("keeps its name")
+		}
+		// The name chooses the profile's templates.
+		if err := actor.NeedsUnrestricted("rename a profile"); err != nil {
+			return err
+		}
 	}
 	assign(p.name, in.NewName)
 	assign(p.description, in.Description)
-	assign(p.kernelParams, in.KernelParams)
+	assign(&p.boot.Kernel, in.Kernel)
+	assign(&p.boot.Initrd, in.Initrd)
+	assign(&p.boot.KernelParams, in.KernelParams)
 	*p.tags = p.tags.With(in.Tags, in.RemoveTags)
-	if err := model.CheckName(*p.name); err != nil {
-		return err
+	for _, file := range []string{p.boot.Kernel, p.boot.Initrd} {
+		if file != "" && !filepath.IsLocal(file) {
+			return model.Errorf(model.InvalidArgument, "%q is not a file in config/boot of the installer's root; copy it there, and give its name", file)
+		}
 	}
-	return model.CheckKernelParams(*p.kernelParams)
+	return firstOf(model.CheckName(*p.name), model.CheckKernelParams(p.boot.KernelParams), p.tags.Check())
 }
 
-func hardwareNamed(state *store.State, name string) *model.HardwareProfile {
-	return state.HardwareProfiles.Find(func(p *model.HardwareProfile) bool { return strings.EqualFold(p.Name, name) })
+func reserved(rule string) error {
+	return model.Errorf(model.OperationFailed, "Profile [%s] is reserved for the installer and %s", model.InstallerProfile, rule)
 }
 
-func softwareNamed(state *store.State, name string) *model.SoftwareProfile {
-	return state.SoftwareProfiles.Find(func(p *model.SoftwareProfile) bool { return strings.EqualFold(p.Name, name) })
+// FindHardware looks a hardware profile up by name, in any letter case, if the actor holds it.
+func FindHardware(state *store.State, name string) (*model.HardwareProfile, error) {
+	return findProfile(state.Actor, &state.HardwareProfiles, name, model.HardwareProfileNotFound, "Hardware", "hardware")
 }
 
-func findHardware(state *store.State, name string) (*model.HardwareProfile, error) {
-	if profile := hardwareNamed(state, name); profile != nil {
-		return profile, nil
-	}
-	return nil, model.Errorf(model.HardwareProfileNotFound, "Hardware profile [%s] not found; get-hardware-profile-list shows those there are", name)
-}
-
-// FindSoftware looks a software profile up by name, in any letter case.
+// FindSoftware is FindHardware for software profiles.
 func FindSoftware(state *store.State, name string) (*model.SoftwareProfile, error) {
-	if profile := softwareNamed(state, name); profile != nil {
+	return findProfile(state.Actor, &state.SoftwareProfiles, name, model.SoftwareProfileNotFound, "Software", "software")
+}
+
+func findProfile[T any, P interface {
+	*T
+	model.Record
+}](actor *model.Admin, table *store.Keyed[T], name string, missing model.Code, title, kind string) (*T, error) {
+	switch profile := P(table.Named(name)); {
+	case profile == nil:
+		held := slices.DeleteFunc(slices.Collect(table.Names()), func(other string) bool { return !actor.Holds(P(table.Named(other)).Header().ID) })
+		return nil, model.Errorf(missing, "%s profile [%s] not found; get-%s-profile-list shows those there are%s", title, name, kind, model.DidYouMean(name, slices.Values(held)))
+	case !actor.Holds(profile.Header().ID):
+		return nil, actor.Lacks(kind + " profile [" + name + "]")
+	default:
 		return profile, nil
 	}
-	return nil, model.Errorf(model.SoftwareProfileNotFound, "Software profile [%s] not found; get-software-profile-list shows those there are", name)
 }
 
-// profilePair is a hardware and a software profile that nodes may share.
-type profilePair struct {
-	hardware *model.HardwareProfile
-	software *model.SoftwareProfile
+// checkDeletable refuses to delete a profile of either kind that is reserved or has nodes.
+func checkDeletable(state *store.State, id model.ID, name, kind string) error {
+	if name == model.InstallerProfile {
+		return reserved("cannot be deleted")
+	}
+	if count := state.Nodes.InProfile(id); count > 0 {
+		return model.Errorf(model.OperationFailed, "The %s profile [%s] still has %s; delete them first ('get-node-status -l --%[1]s-profile %[2]s' lists them)", kind, name, model.Plural(count, "node"))
+	}
+	return nil
 }
 
-func (p profilePair) mapped() bool {
-	return slices.Contains(p.software.HardwareProfiles, p.hardware.ID)
+// handOver gives a profile's admins its copy too, or with a copy of zero takes the profile from them.
+func handOver(tx *store.Tx, profile, duplicate model.ID) error {
+	for old := range tx.Before.Admins.All() {
+		if !slices.Contains(old.Profiles, profile) {
+			continue
+		}
+		admin := *old
+		admin.Profiles = followCopy(admin.Profiles, profile, duplicate)
+		if err := tx.Put(&admin); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func findPair(state *store.State, in api.Mapping) (pair profilePair, err error) {
-	if pair.software, err = FindSoftware(state, in.SoftwareProfile); err != nil {
-		return pair, err
+func followCopy(profiles []model.ID, profile, duplicate model.ID) []model.ID {
+	if duplicate == 0 {
+		return without(profiles, profile)
 	}
-	if pair.hardware, err = findHardware(state, in.HardwareProfile); err != nil {
-		return pair, err
-	}
-	if pair.hardware.Name == model.InstallerProfile || pair.software.Name == model.InstallerProfile {
-		return pair, model.Errorf(model.OperationFailed, "The [%s] profiles are reserved for the installer; create other profiles for nodes", model.InstallerProfile)
-	}
-	return pair, nil
+	return append(slices.Clip(profiles), duplicate)
 }
 
-// SetMapping lets nodes be added with a pair of profiles. Repeating it is harmless.
-func SetMapping(tx *store.Tx, in api.Mapping) (api.None, error) {
-	pair, err := findPair(tx.State, in)
-	if err != nil || pair.mapped() {
-		return api.None{}, err
+func adminsOf(state *store.State, profile model.ID) []api.AdminRef {
+	list := []api.AdminRef{}
+	for admin := range state.Admins.Sorted() {
+		if slices.Contains(admin.Profiles, profile) {
+			list = append(list, api.AdminRef{ID: admin.ID, Username: admin.Name})
+		}
 	}
-	software := *pair.software
-	software.HardwareProfiles = append(slices.Clip(software.HardwareProfiles), pair.hardware.ID)
-	return api.None{}, tx.Put(&software)
-}
-
-// DeleteMapping stops further adds with a pair of profiles. Its nodes stay.
-func DeleteMapping(tx *store.Tx, in api.Mapping) (api.None, error) {
-	pair, err := findPair(tx.State, in)
-	if err != nil {
-		return api.None{}, err
-	}
-	if !pair.mapped() {
-		return api.None{}, model.Errorf(model.MappingNotFound, "Software profile [%s] is not mapped to hardware profile [%s], so there is nothing to delete", pair.software.Name, pair.hardware.Name)
-	}
-	software := *pair.software
-	software.HardwareProfiles = slices.DeleteFunc(slices.Clone(software.HardwareProfiles), func(id model.ID) bool { return id == pair.hardware.ID })
-	return api.None{}, tx.Put(&software)
+	return list
 }

@@ -3,9 +3,9 @@ package inventory
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -13,52 +13,65 @@ import (
 // ListSoftwareProfiles returns the profiles in name order.
 func ListSoftwareProfiles(state *store.State, in api.TagFilter) ([]api.SoftwareProfile, error) {
 	list := []api.SoftwareProfile{}
-	for profile := range state.SoftwareProfiles.All() {
-		if len(in.Tags) == 0 || profile.Tags.Match(in.Tags) {
+	for profile := range state.SoftwareProfiles.Sorted() {
+		if state.Actor.Holds(profile.ID) && (len(in.Tags) == 0 || profile.Tags.Match(in.Tags)) {
 			list = append(list, softwareView(state, profile))
 		}
 	}
-	slices.SortFunc(list, func(a, b api.SoftwareProfile) int { return strings.Compare(a.Name, b.Name) })
 	return list, nil
 }
 
+// GetSoftwareProfile returns one.
+func GetSoftwareProfile(state *store.State, in api.ProfileQuery) (view api.SoftwareProfile, err error) {
+	profile, err := FindSoftware(state, in.Name)
+	if err != nil {
+		return view, err
+	}
+	if view = softwareView(state, profile); in.Nodes {
+		view.Nodes, err = ListNodes(state, api.NodeFilter{SoftwareProfile: in.Name})
+	}
+	return view, err
+}
+
 // CreateSoftwareProfile adds a profile. Its OS cannot change afterwards.
-func CreateSoftwareProfile(tx *store.Tx, in api.NewSoftwareProfile) (api.SoftwareProfile, error) {
-	profile := model.SoftwareProfile{Name: in.Name, Description: in.Name + " Nodes", Type: cmp.Or(in.Type, "compute"),
+func CreateSoftwareProfile(tx *store.Tx, in api.NewSoftwareProfile) (view api.SoftwareProfile, err error) {
+	profile := model.SoftwareProfile{Name: in.Name, Description: in.Name + " Nodes", Type: cmp.Or(in.Type, "compute"), Unmanaged: in.Unmanaged,
 		Lock: model.Unlocked, MinNodes: model.NoLimit, MaxNodes: model.DefaultMaxNodes}
-	if !in.NoOSMedia {
-		kit, err := chooseOSKit(tx.State, in.OS)
+	if err := checkSoftwareName(tx.State, &profile); err != nil {
+		return view, err
+	} else if profile.Type == installerType {
+		return view, model.Errorf(model.InvalidArgument, "Only the installer's own profile has the type %s; use another, such as compute", installerType)
+	}
+	if !in.NoOSMedia && !in.Unmanaged {
+		kit, err := catalog.OSKit(tx.State, in.OS)
 		if err != nil {
-			return api.SoftwareProfile{}, err
+			return view, err
 		}
 		profile.OSKit = kit.ID
+	}
+	for _, ref := range in.Components {
+		if err := enable(tx.State, &profile, ref); err != nil {
+			return view, err
+		}
 	}
 	return changeSoftware(tx, profile, in.With)
 }
 
-// chooseOSKit takes NAME[-VERSION[-ARCH]], or a line of get-kit-list.
-func chooseOSKit(state *store.State, spec string) (*model.OSKit, error) {
-	var matches []*model.OSKit
-	var all []string
-	for kit := range state.OSKits.All() {
-		all = append(all, kit.OSSpec())
-		major := kit.Major()
-		names := []string{"", kit.Name, kit.Name + "-" + kit.Version, kit.Spec(), kit.OSSpec(), kit.Name + "-" + major, kit.Name + "-" + major + "-" + string(kit.Arch)}
-		if strings.EqualFold(spec, kit.OSSpec()) {
-			return kit, nil
-		} else if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, spec) }) {
-			matches = append(matches, kit)
-		}
+// CopySoftwareProfile adds a profile like another, but without its nodes.
+func CopySoftwareProfile(tx *store.Tx, in api.Copy) (view api.SoftwareProfile, err error) {
+	source, err := FindSoftware(tx.State, in.Name)
+	if err != nil {
+		return view, err
+	} else if source.Name == model.InstallerProfile {
+		return view, reserved("cannot be copied")
 	}
-	switch {
-	case len(all) == 0:
-		return nil, model.Errorf(model.KitNotFound, "No OS kit is installed; run 'install-os-kit --media PATH' first, or use --no-os-media-required for nodes that bring their own OS")
-	case len(matches) == 0:
-		return nil, model.Errorf(model.KitNotFound, "No OS kit matches [%s]; give --os one of: %s", spec, strings.Join(all, ", "))
-	case len(matches) > 1:
-		return nil, model.Errorf(model.InvalidArgument, "Several OS kits are installed; give --os one of: %s", strings.Join(all, ", "))
+	profile := *source
+	profile.Meta, profile.Name, profile.Description = model.Meta{}, in.To, "Copy of "+source.Description
+	if view, err = changeSoftware(tx, profile, api.SoftwareProfileChange{}); err != nil {
+		return view, err
 	}
-	return matches[0], nil
+	view.Admins = adminsOf(tx.State, source.ID)
+	return view, handOver(tx, source.ID, view.ID)
 }
 
 // UpdateSoftwareProfile changes a profile.
@@ -68,29 +81,42 @@ func UpdateSoftwareProfile(tx *store.Tx, in api.SoftwareProfileChange) (api.Soft
 		return api.SoftwareProfile{}, err
 	}
 	if profile.Name == model.InstallerProfile && (in.Lock != nil || in.MinNodes != nil || in.MaxNodes != nil) {
-		return api.SoftwareProfile{}, model.Errorf(model.OperationFailed, "Profile [%s] is reserved for the installer and keeps its lock and limits", profile.Name)
+		return api.SoftwareProfile{}, reserved("keeps its lock and limits")
 	}
 	return changeSoftware(tx, *profile, in)
 }
 
+// DeleteSoftwareProfile removes a profile with its mappings.
+func DeleteSoftwareProfile(tx *store.Tx, in api.Target) (api.None, error) {
+	profile, err := FindSoftware(tx.State, in.Name)
+	if err == nil {
+		err = checkDeletable(tx.State, profile.ID, profile.Name, "software")
+	}
+	if err != nil {
+		return api.None{}, err
+	}
+	if guests := tx.HardwareProfiles.Find(func(p *model.HardwareProfile) bool { return p.Hypervisor == profile.ID }); guests != nil {
+		return api.None{}, model.Errorf(model.OperationFailed, "Software profile [%s] is the hypervisor profile of hardware profile [%s]; first run \"update-hardware-profile %[2]s --hypervisor-profile ''\"", profile.Name, guests.Name)
+	}
+	tx.Delete(profile)
+	return api.None{}, handOver(tx, profile.ID, 0)
+}
+
+func checkSoftwareName(state *store.State, profile *model.SoftwareProfile) error {
+	if other := state.SoftwareProfiles.Named(profile.Name); other != nil && other.ID != profile.ID {
+		return model.Errorf(model.SoftwareProfileExists, "Software profile [%s] already exists; choose another name, or use update-software-profile", other.Name)
+	}
+	return model.CheckName(profile.Name)
+}
+
 func changeSoftware(tx *store.Tx, profile model.SoftwareProfile, in api.SoftwareProfileChange) (view api.SoftwareProfile, err error) {
-	if err := (profileFields{&profile.Name, &profile.Description, &profile.KernelParams, &profile.Tags}).apply(in.ProfileChange); err != nil {
+	if err := (profileFields{&profile.Name, &profile.Description, &profile.BootFiles, &profile.Tags}).apply(tx.Actor, in.ProfileChange); err != nil {
 		return view, err
 	}
-	if other := softwareNamed(tx.State, profile.Name); other != nil && other.ID != profile.ID {
-		return view, model.Errorf(model.SoftwareProfileExists, "Software profile [%s] already exists; choose another name, or use update-software-profile", other.Name)
-	}
-	assign(&profile.Lock, in.Lock)
-	if !slices.Contains([]model.Lock{model.Unlocked, model.SoftLocked, model.HardLocked}, profile.Lock) {
-		return view, model.Errorf(model.InvalidArgument, "Unknown lock %q; use Unlocked, SoftLocked or HardLocked", profile.Lock)
-	}
-	assign(&profile.MinNodes, in.MinNodes)
-	assign(&profile.MaxNodes, in.MaxNodes)
-	profile.MinNodes = max(profile.MinNodes, model.NoLimit)
-	if profile.MaxNodes <= 0 {
-		profile.MaxNodes = model.NoLimit
-	} else if profile.MaxNodes < profile.MinNodes {
-		return view, model.Errorf(model.InvalidArgument, "The maximum of %d nodes is below the minimum of %d; change --max-nodes or --min-nodes", profile.MaxNodes, profile.MinNodes)
+	assign(&profile.DataRoot, in.DataRoot)
+	assign(&profile.DataRsync, in.DataRsync)
+	if err := firstOf(checkSoftwareName(tx.State, &profile), changeLimits(&profile, in)); err != nil {
+		return view, err
 	}
 	if profile.Partitions, err = changePartitions(profile.Partitions, in); err != nil {
 		return view, err
@@ -104,16 +130,35 @@ func changeSoftware(tx *store.Tx, profile model.SoftwareProfile, in api.Software
 	return softwareView(tx.State, &profile), nil
 }
 
+func changeLimits(profile *model.SoftwareProfile, in api.SoftwareProfileChange) error {
+	assign(&profile.Lock, in.Lock)
+	if !slices.Contains(model.Locks, profile.Lock) {
+		return model.Errorf(model.InvalidArgument, "Unknown lock %q; use Unlocked, SoftLocked or HardLocked", profile.Lock)
+	}
+	assign(&profile.MinNodes, in.MinNodes)
+	assign(&profile.MaxNodes, in.MaxNodes)
+	profile.MinNodes = max(profile.MinNodes, model.NoLimit)
+	if profile.MaxNodes <= 0 {
+		profile.MaxNodes = model.NoLimit
+	} else if profile.MaxNodes < profile.MinNodes {
+		return model.Errorf(model.InvalidArgument, "The maximum of %d nodes is below the minimum of %d; change --max-nodes or --min-nodes", profile.MaxNodes, profile.MinNodes)
+	}
+	return nil
+}
+
 func softwareView(state *store.State, profile *model.SoftwareProfile) api.SoftwareProfile {
-	view := api.SoftwareProfile{ID: profile.ID, Name: profile.Name, Description: profile.Description, Type: profile.Type,
-		KernelParams: profile.KernelParams, Lock: profile.Lock, MinNodes: profile.MinNodes, MaxNodes: profile.MaxNodes,
-		Partitions: append([]model.Partition{}, profile.Partitions...), Components: append([]model.Component{}, profile.Components...),
-		Tags: tagsView(profile.Tags), HardwareProfiles: []string{}}
+	view := api.SoftwareProfile{ID: profile.ID, Name: profile.Name, Description: profile.Description, Type: profile.Type, Unmanaged: profile.Unmanaged,
+		Kernel: profile.Kernel, Initrd: profile.Initrd, KernelParams: profile.KernelParams, DataRoot: profile.DataRoot, DataRsync: profile.DataRsync,
+		Lock: profile.Lock, MinNodes: profile.MinNodes, MaxNodes: profile.MaxNodes, Admins: adminsOf(state, profile.ID),
+		Partitions: append([]model.Partition{}, profile.Partitions...), Components: catalog.EnabledOn(state, profile),
+		Tags: tagsView(profile.Tags), HardwareProfiles: []api.MappedProfile{}, Nodes: []api.Node{}}
 	if kit := state.OSKits.Get(profile.OSKit); kit != nil {
-		view.OS = kit.OSSpec()
+		view.OS = &api.OS{Name: kit.Name, Version: kit.Version, Arch: kit.Arch}
 	}
 	for _, id := range profile.HardwareProfiles {
-		view.HardwareProfiles = append(view.HardwareProfiles, state.HardwareProfiles.Get(id).Name)
+		if hardware := state.HardwareProfiles.Get(id); state.Actor.Holds(id) {
+			view.HardwareProfiles = append(view.HardwareProfiles, api.MappedProfile{ID: id, Name: hardware.Name, Adapter: api.Named{Name: catalog.AdapterOf(hardware)}})
+		}
 	}
 	return view
 }

@@ -25,7 +25,7 @@ type build struct {
 
 // Inspect refuses what an import would refuse, as far as a quick look can tell.
 func (i *Importer) Inspect(ctx context.Context, in api.Import) (api.Media, error) {
-	look := build{importer: i, in: &in}
+	look := build{importer: i, in: (*model.Import)(&in)}
 	opener := &media.Opener{}
 	defer opener.Close()
 	root, installer, err := look.examine(ctx, opener)

@@ -10,9 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/archive"
 	"cluster/tortuga/engine/kits/media"
 	"cluster/tortuga/engine/layout"
 	"cluster/tortuga/engine/requests"
@@ -66,14 +65,14 @@ func (i *Importer) resume(old *model.Request) {
 func (i *Importer) Wait() { i.running.Wait() }
 
 // Install checks what it quickly can, stores the request and starts on it.
-func (i *Importer) Install(ctx context.Context, in api.Import) (api.Request, error) {
+func (i *Importer) Install(ctx context.Context, s *store.Session, in api.Import) (api.Request, error) {
 	if _, err := i.Inspect(ctx, in); err != nil {
 		return api.Request{}, err
 	}
 	var request *model.Request
-	err := i.store.Update(func(tx *store.Tx) error {
+	err := s.Update(func(tx *store.Tx) error {
 		request = requests.New(tx, model.OSKitRequest)
-		request.Import, tx.Owner = &in, tx.Settings().Admin
+		request.Import = (*model.Import)(&in)
 		return tx.Put(request)
 	})
 	if err != nil {
@@ -84,8 +83,8 @@ func (i *Importer) Install(ctx context.Context, in api.Import) (api.Request, err
 }
 
 // Request reports on any request, adding what is known of an import.
-func (i *Importer) Request(ctx context.Context, in api.RequestQuery) (api.Request, error) {
-	request, err := requests.Find(i.store.View(), in.Name)
+func (i *Importer) Request(ctx context.Context, s *store.Session, in api.RequestQuery) (api.Request, error) {
+	request, err := requests.Find(s.View(), in.Name)
 	if err != nil {
 		return api.Request{}, err
 	}
@@ -154,7 +153,7 @@ func (i *Importer) run(request *model.Request, meter *media.Meter) (err error) {
 		return err
 	}
 	meter.Start("writing to disk", 0)
-	if err := errors.Join(os.RemoveAll(work.scratch), flush(work.dir)); err != nil {
+	if err := errors.Join(os.RemoveAll(work.scratch), archive.Flush(work.dir)); err != nil {
 		return err
 	}
 	kit.Dir = folder
@@ -184,14 +183,4 @@ func (i *Importer) commit(request *model.Request, kit *model.OSKit) (replaced *m
 		return tx.Put(finished)
 	})
 	return replaced, err
-}
-
-// flush makes a kit durable before the store points at it.
-func flush(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return unix.Syncfs(int(folder.Fd()))
 }

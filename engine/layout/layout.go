@@ -4,6 +4,8 @@ package layout
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 
@@ -13,15 +15,25 @@ import (
 // Root is the absolute path of the folder that holds all state.
 type Root string
 
+const standard = "/opt/tortuga"
+
 // FromEnvironment reads $TORTUGA_ROOT.
 func FromEnvironment() (Root, error) {
-	path, err := filepath.Abs(cmp.Or(os.Getenv("TORTUGA_ROOT"), "/opt/tortuga"))
+	path, err := filepath.Abs(cmp.Or(os.Getenv("TORTUGA_ROOT"), standard))
 	return Root(path), err
 }
 
 // Create makes the folders that an engine needs before setup.
 func (r Root) Create() error {
 	return errors.Join(os.MkdirAll(string(r), 0o755), os.MkdirAll(r.Cache(), 0o700), os.Chmod(r.Var(), 0o700))
+}
+
+// Label tells roots apart where they share a machine's names.
+func (r Root) Label() string {
+	if r == standard {
+		return "tortuga"
+	}
+	return fmt.Sprintf("tortuga-%08x", crc32.ChecksumIEEE([]byte(r)))
 }
 
 func (r Root) join(name string) string { return filepath.Join(string(r), name) }
@@ -41,8 +53,26 @@ func (r Root) Loaders() string { return r.join("config/loaders") }
 // Depot is the default home of OS kits.
 func (r Root) Depot() string { return r.join("depot") }
 
-// CACertificate is the certificate that agents trust.
-func (r Root) CACertificate() string { return r.join("etc/CA/ca.pem") }
+// BootFiles holds the kernels and initrds that profiles name.
+func (r Root) BootFiles() string { return r.join("config/boot") }
+
+// Kits holds a folder for each installed software kit.
+func (r Root) Kits() string { return r.join("kits") }
+
+// Share holds the manual pages.
+func (r Root) Share() string { return r.join("share") }
+
+// CACertificate is the engine's own copy of the certificate that agents trust.
+func (r Root) CACertificate() string { return r.join("var/ca.pem") }
+
+// ClientCA is what commands trust. It starts as a copy of CACertificate, and a site may replace it.
+func (r Root) ClientCA() string { return r.join("etc/CA/ca.pem") }
+
+// SiteCertificates may hold a site's own certificate for the API, where Univa's Tortuga has it.
+func (r Root) SiteCertificates() string { return r.join("etc/certs/apache") }
+
+// Restored marks a root whose store came from a backup and has not been run yet.
+func (r Root) Restored() string { return r.join("var/restored") }
 
 // SSHKey is a private key that every node accepts for root.
 func (r Root) SSHKey() string { return r.join("etc/ssh/id_ed25519") }
@@ -50,7 +80,7 @@ func (r Root) SSHKey() string { return r.join("etc/ssh/id_ed25519") }
 // AdminPassword holds the password that setup generated, if it did.
 func (r Root) AdminPassword() string { return r.join("etc/admin-password") }
 
-// Var is open to the root's owner alone, which is what guards the socket.
+// Var is open to the root's owner alone.
 func (r Root) Var() string { return r.join("var") }
 
 // Store is the bbolt file.
@@ -59,8 +89,8 @@ func (r Root) Store() string { return r.join("var/tortuga.db") }
 // MasterKey is the secret from which the engine derives its other keys.
 func (r Root) MasterKey() string { return r.join("var/master.key") }
 
-// Socket is where the engine serves the API.
-func (r Root) Socket() string { return r.join("var/engine.sock") }
+// Socket serves the API to every user. All but the root's owner need credentials.
+func (r Root) Socket() string { return r.join("engine.sock") }
 
 // Log receives the output of an engine that started by itself.
 func (r Root) Log() string { return r.join("var/engine.log") }

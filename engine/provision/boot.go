@@ -3,9 +3,11 @@ package provision
 import (
 	"net/netip"
 	"path/filepath"
+	"strings"
 
 	"cluster/tortuga/engine/answers"
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/kits/image"
 	"cluster/tortuga/engine/kits/repo"
 	"cluster/tortuga/netboot"
 	"cluster/tortuga/store"
@@ -35,6 +37,20 @@ func (b *boot) files() model.BootFiles {
 	return model.BootFilesOf(b.node, b.state.HardwareProfiles.Get(b.node.HardwareProfile), b.state.SoftwareProfiles.Get(b.node.SoftwareProfile))
 }
 
+// ownFile is the path of the kernel or initrd that a profile puts in place of the kit's, if it does.
+func (p *Provisioner) ownFile(b *boot, name string) string {
+	own := b.files().Kernel
+	if name == image.InitrdFile {
+		own = b.files().Initrd
+	}
+	// Univa's profiles name the kit's own, as kernel-OS-VERSION-ARCH and initrd-OS-VERSION-ARCH.img.
+	stock := (strings.HasPrefix(own, "kernel-") || strings.HasPrefix(own, "initrd-")) && strings.HasSuffix(strings.TrimSuffix(own, ".img"), "-"+string(b.kit.Arch))
+	if own == "" || stock {
+		return ""
+	}
+	return filepath.Join(p.root.BootFiles(), own)
+}
+
 func kitFile(state *store.State, kit *model.OSKit, name string) string {
 	return filepath.Join(state.Settings().Depot, kit.Dir, name)
 }
@@ -48,7 +64,7 @@ func (p *Provisioner) install(b *boot) answers.Install {
 	web := b.server(settings.Ports.HTTP)
 	return answers.Install{
 		Settings: settings, Kit: b.kit, Software: b.state.SoftwareProfiles.Get(b.node.SoftwareProfile),
-		FQDN: b.node.FQDN(settings.DNSZone), Installer: b.state.Installer().Name,
+		FQDN: b.node.FQDN(settings.DNSZone), Installer: b.state.Installer().Name, PrivateName: privateName(b.state, web.Addr()),
 		Links: linksOf(b.state, b.node, b.nic), NameServer: nameServer(b.state, web.Addr()), UEFI: b.UEFI, KernelParams: b.files().KernelParams,
 		Web: web, RepoPath: repo.Path(b.kit), Join: p.join(b),
 		AnswersURL: netboot.BootURL(web, b.token, answersFile), AgentURL: netboot.BootURL(web, b.token, api.AgentFile),

@@ -39,7 +39,11 @@ func (p *Provisioner) ConfigOf(node *model.Node) (config api.NodeConfig, err err
 func (p *Provisioner) bootNIC(node *model.Node) model.NIC {
 	var mac model.MAC
 	p.with(node.ID, func(live *liveNode) { mac = live.boot.MAC })
-	i := slices.IndexFunc(node.NICs, func(nic model.NIC) bool { return nic.MAC != "" && (mac == "" || nic.MAC == mac) })
+	if nic, found := node.NICWith(mac); found && mac != "" {
+		return nic
+	}
+	state := p.store.View()
+	i := slices.IndexFunc(node.NICs, func(nic model.NIC) bool { return nic.MAC != "" && state.Networks.Get(nic.Network).Boots() })
 	return node.NICs[max(i, 0)]
 }
 

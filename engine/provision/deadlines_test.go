@@ -99,7 +99,7 @@ func (b bench) offer() string {
 func TestAReinstallThatDoesNotBeginLapses(t *testing.T) {
 	withFakeClock(t, func(b bench) {
 		b.addIn(model.Installed)
-		if _, err := b.Reboot(b.t.Context(), api.Reboot{Spec: "n1", Reinstall: true}); err != nil {
+		if _, err := b.Reboot(b.t.Context(), b.store.Session(0, func() model.AuditEntry { return model.AuditEntry{} }), api.Reboot{Spec: "n1", Reinstall: true}); err != nil {
 			b.t.Fatal(err)
 		}
 		time.Sleep(23 * time.Hour)

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -35,10 +36,10 @@ func (p *Provisioner) BootFile(token, name string) (io.ReadSeekCloser, error) {
 	switch {
 	case name == image.KernelFile:
 		p.Saw(b.node.ID, model.StageKernel, "")
-		path = kitFile(b.state, b.kit, name)
+		path = cmp.Or(p.ownFile(b, name), kitFile(b.state, b.kit, name))
 	case name == image.InitrdFile:
 		p.Saw(b.node.ID, model.StageInitrd, "")
-		path = kitFile(b.state, b.kit, name)
+		path = cmp.Or(p.ownFile(b, name), kitFile(b.state, b.kit, name))
 	case name == agentInitrd:
 		path, err = p.agents.initrd(b.kit.Arch)
 	case name == api.AgentFile:

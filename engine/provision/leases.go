@@ -20,6 +20,9 @@ func (p *Provisioner) Lease(mac model.MAC) (netboot.Lease, bool) {
 		return netboot.Lease{}, false
 	}
 	nic, _ := node.NICWith(mac)
+	if !nic.IP.IsValid() || !state.Networks.Get(nic.Network).Boots() {
+		return netboot.Lease{}, false
+	}
 	settings, link := state.Settings(), linkOf(state, nic)
 	lease := netboot.Lease{Node: node.ID, MAC: mac, Address: link.Address, Router: link.Gateway, Server: serverFor(state, node, nic),
 		HostName: model.ShortName(node.Name), Domain: settings.DNSZone, Seconds: settings.LeaseSeconds, Unproven: node.Unproven()}
@@ -63,7 +66,10 @@ func serverFor(state *store.State, node *model.Node, nic model.NIC) netip.Addr {
 	if chosen := state.HardwareProfiles.Get(node.HardwareProfile).ProvisioningNICs; len(chosen) > 0 {
 		return chosen[0]
 	}
-	return state.Installer().NICs[0].IP
+	if nics := state.Installer().NICs; len(nics) > 0 {
+		return nics[0].IP
+	}
+	return netip.Addr{}
 }
 
 // NoLoader fails a node whose firmware we have nothing to send to.

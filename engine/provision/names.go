@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
 
@@ -14,34 +15,77 @@ func (p *Provisioner) Zone() string { return p.store.View().Settings().DNSZone }
 // Inside reports whether an address is on one of the cluster's networks.
 func (p *Provisioner) Inside(addr netip.Addr) bool { return p.store.View().NetworkOf(addr) != nil }
 
-// Addresses answers for SHORT.ZONE, and for a node's own name in another
-// domain. The installer's public name is left to the site's DNS.
+// Addresses answers for a node, and for the installer's name on one network.
 func (p *Provisioner) Addresses(name string, client netip.Addr) []netip.Addr {
 	state := p.store.View()
-	short, domain, _ := strings.Cut(name, ".")
-	node := state.Nodes.ByShortName(short)
-	if node == nil || domain != state.Settings().DNSZone && (name != node.Name || node == state.Installer()) {
-		return nil
+	node := state.NodeAt(name)
+	if node == nil {
+		return installerAlias(state, name)
 	}
 	addresses := make([]netip.Addr, 0, len(node.NICs))
 	for _, nic := range node.NICs {
-		if len(node.NICs) > 1 && state.Networks.Get(nic.Network).Prefix.Contains(client) {
+		switch {
+		case !nic.IP.IsValid():
+		case len(node.NICs) > 1 && nic.Network != 0 && state.Networks.Get(nic.Network).Prefix.Contains(client):
 			addresses = slices.Insert(addresses, 0, nic.IP)
-		} else {
+		default:
 			addresses = append(addresses, nic.IP)
 		}
 	}
 	return addresses
 }
 
-// NameOf is the name of the node that holds an address.
+// installerAlias answers for the installer's short name followed by a network's
+// suffix, by -DEVICE, or for eth1.100 and eth1:100 by -vlan100.
+func installerAlias(state *store.State, name string) (addresses []netip.Addr) {
+	short, domain, _ := strings.Cut(name, ".")
+	suffix, named := strings.CutPrefix(short, model.ShortName(state.Installer().Name))
+	if !named || suffix == "" || domain != state.Settings().DNSZone {
+		return nil
+	}
+	for _, nic := range state.Installer().NICs {
+		alias := "-" + strings.ToLower(nic.Device)
+		if i := strings.LastIndexAny(alias, ".:"); i >= 0 {
+			alias = "-vlan" + alias[i+1:]
+		}
+		if suffix == alias || suffix == state.Networks.Get(nic.Network).Suffix {
+			addresses = append(addresses, nic.IP)
+		}
+	}
+	return addresses
+}
+
+// privateName is the installer's name at one of its addresses.
+func privateName(state *store.State, addr netip.Addr) string {
+	name := model.ShortName(state.Installer().Name)
+	if network := state.NetworkOf(addr); network != nil {
+		name += network.Suffix
+	}
+	return name + "." + state.Settings().DNSZone
+}
+
+// Records are those that admins added for a name.
+func (p *Provisioner) Records(name string) []model.DNSRecord {
+	if state := p.store.View(); state.DNSNames.Len() > 0 && state.DNSName(name) != nil {
+		return state.DNSName(name).Records
+	}
+	return nil
+}
+
+// NameOf is the name of the node that holds an address, else of the oldest record that has it.
 func (p *Provisioner) NameOf(addr netip.Addr) (string, bool) {
 	state := p.store.View()
 	switch node, zone := state.Nodes.ByIP(addr), state.Settings().DNSZone; node {
 	case nil:
-		return "", false
+		found := state.DNSNames.Find(func(name *model.DNSName) bool {
+			return slices.ContainsFunc(name.Records, func(record model.DNSRecord) bool { return record.Address == addr })
+		})
+		if found == nil {
+			return "", false
+		}
+		return model.ZoneAbsolute(found.Name, zone), true
 	case state.Installer():
-		return model.ShortName(node.Name) + "." + zone, true
+		return privateName(state, addr), true
 	default:
 		return node.FQDN(zone), true
 	}

@@ -34,6 +34,9 @@ func (p *Provisioner) Plan(token string) (netboot.Plan, error) {
 		}
 		return p.plan(b), nil
 	}
+	if _, sameCard := node.NICWith(offered.mac); !sameCard {
+		return netboot.Plan{}, fs.ErrNotExist
+	}
 	b := newBoot(state, node, token, model.Boot{TokenHash: api.Hash([]byte(token)), MAC: offered.mac, UEFI: offered.platform != netboot.BIOS})
 	switch err := p.begin(b, offered.platform); {
 	case errors.Is(err, errLocalDisk):
@@ -77,7 +80,14 @@ func (p *Provisioner) checkReady(b *boot, platform netboot.Platform) error {
 	if gateway := linkOf(b.state, b.nic).Gateway; !gateway.IsValid() {
 		return fmt.Errorf("its network has no route to the installer; run 'update-network --network %s --gateway ADDRESS'", b.state.Networks.Get(b.nic.Network))
 	}
-	files := []string{image.KernelFile, image.InitrdFile}
+	var files []string
+	for _, name := range []string{image.KernelFile, image.InitrdFile} {
+		if own := p.ownFile(b, name); own == "" {
+			files = append(files, name)
+		} else if _, err := os.Stat(own); err != nil {
+			return fmt.Errorf("its profile's %s cannot be read (%w); put it there, or clear --kernel or --initrd to use the kit's", name, err)
+		}
+	}
 	for _, layer := range b.kit.Layers {
 		if layer.Mirror == "" {
 			files = append(files, layer.Dir) // perhaps a link to media that is no longer mounted

@@ -2,12 +2,9 @@ package provision
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"cluster/tortuga/engine/api"
-	"cluster/tortuga/engine/inventory"
-	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
 
@@ -70,40 +67,4 @@ func (p *Provisioner) agentAnswers(ctx context.Context, node model.ID) (answered
 		p.with(node, func(live *liveNode) { answered = live.agent.requests > before })
 	}
 	return answered
-}
-
-// Reboot orders nodes to restart, after granting the reinstall if one is asked for.
-func (p *Provisioner) Reboot(ctx context.Context, in api.Reboot) (api.RebootResult, error) {
-	var nodes []*model.Node
-	err := p.store.Update(func(tx *store.Tx) (err error) {
-		if nodes, err = inventory.SelectCompute(tx.State, in.Spec); err != nil || !in.Reinstall {
-			return err
-		}
-		return inventory.Reinstall(tx, nodes)
-	})
-	result := api.RebootResult{Selection: inventory.Unmatched(p.store.View(), in.Spec), Unreachable: []string{}}
-	if err != nil {
-		return result, err
-	}
-	reached := make([]bool, len(nodes))
-	var orders sync.WaitGroup
-	for i, node := range nodes {
-		// An installer that waited for this confirmation goes on by itself,
-		// and a record that waits for its machine has nothing to restart.
-		if reached[i] = in.Reinstall && node.Wipe.Open(time.Now()) && (node.Wipe.Held || node.Discover); reached[i] || node.Identity == nil {
-			continue
-		}
-		orders.Go(func() {
-			if p.agentAnswers(ctx, node.ID) {
-				p.with(node.ID, func(live *liveNode) { reached[i] = live.agent.send(api.Order{Reboot: true}) })
-			}
-		})
-	}
-	orders.Wait()
-	for i, node := range nodes {
-		if !reached[i] {
-			result.Unreachable = append(result.Unreachable, node.Name)
-		}
-	}
-	return result, nil
 }

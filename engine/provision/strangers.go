@@ -44,6 +44,9 @@ func (s *strangers) note(stranger api.Stranger) (isNew bool) {
 // Stranger lists an unknown machine, and lets it in if a discovery is open. It
 // gets its answer when it asks again, which firmware does within seconds.
 func (p *Provisioner) Stranger(machine netboot.Stranger) {
+	if p.store.View().Nodes.ByMAC(machine.MAC) != nil {
+		return // a node's card that is not ours to serve
+	}
 	isNew := p.strangers.note(api.Stranger{MAC: machine.MAC, Firmware: string(machine.Platform), Via: machine.Link[0], Seen: time.Now().UTC()})
 	message := "an unknown " + string(machine.Platform) + " machine wants to boot"
 	if p.store.View().Nodes.Unclaimed.Len() > 0 {

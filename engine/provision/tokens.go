@@ -82,7 +82,8 @@ func (p *Provisioner) bootOf(state *store.State, token string) (*boot, error) {
 			}
 		})
 	}
-	if hash := api.Hash([]byte(token)); hash != current.TokenHash || node.Identity != nil && node.Identity.TokenHash == hash {
+	_, sameCard := node.NICWith(current.MAC)
+	if hash := api.Hash([]byte(token)); !sameCard || hash != current.TokenHash || node.Identity != nil && node.Identity.TokenHash == hash {
 		return nil, fs.ErrNotExist
 	}
 	return newBoot(state, node, token, current), nil

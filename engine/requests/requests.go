@@ -21,17 +21,25 @@ func New(tx *store.Tx, kind model.RequestKind) *model.Request {
 
 // Find looks a request up by the ID that its command printed.
 func Find(state *store.State, id string) (*model.Request, error) {
-	if request := state.Requests.Find(func(r *model.Request) bool { return r.UUID == id }); request != nil {
+	switch request := state.Requests.Named(id); {
+	case request == nil:
+		return nil, model.Errorf(model.General, "Error: node request [%s] does not exist or is invalid.", id)
+	case !visible(state, request):
+		return nil, state.Actor.Lacks("request [" + id + "]")
+	default:
 		return request, nil
 	}
-	return nil, model.Errorf(model.General, "Error: node request [%s] does not exist or is invalid.", id)
+}
+
+func visible(state *store.State, request *model.Request) bool {
+	return state.Actor.Holds(request.HardwareProfile) || state.Actor.Holds(request.SoftwareProfile)
 }
 
 // List returns the requests that are pending or have failed.
 func List(state *store.State, in api.RequestFilter) ([]api.Request, error) {
 	list := []api.Request{}
 	for request := range state.Requests.All() {
-		if request.State != model.Done && (in.Kind == "" || in.Kind == request.Kind) {
+		if request.State != model.Done && (in.Kind == "" || in.Kind == request.Kind) && visible(state, request) {
 			list = append(list, View(state, request))
 		}
 	}

@@ -5,7 +5,13 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"cluster/tortuga/engine/admins"
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/auth"
+	"cluster/tortuga/engine/catalog"
+	"cluster/tortuga/engine/configs"
 	"cluster/tortuga/engine/events"
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/kits"
@@ -14,132 +20,148 @@ import (
 	"cluster/tortuga/engine/requests"
 	"cluster/tortuga/engine/services"
 	"cluster/tortuga/engine/setup"
-	"cluster/tortuga/netboot"
 	"cluster/tortuga/store"
-	"cluster/tortuga/store/model"
 )
 
-// Admin is the API for admins. Whoever can open the unix socket owns the root,
-// and acts as the first admin.
+// Admin is the API for admins, on the unix socket and the TLS port alike.
 type Admin struct {
 	Store    *store.Store
 	Events   *events.Buffer
 	Cluster  *provision.Provisioner
 	Importer *kits.Importer
+	Shelf    *kits.Shelf
+	Configs  configs.Configs
 	Services *services.Supervisor
 	Setup    *setup.Setup
+	Gate     *auth.Gate
+	Port     *auth.Port
 	Root     layout.Root
 	Version  string
 	Started  time.Time
 	Stop     func()
+
+	mux *http.ServeMux
+	// strangers limits the audit entries of callers who name no admin.
+	strangers *rate.Limiter
 }
 
-// Handler lists every route. The first few work before setup, for the wizard.
+// Handler binds every route.
 func (a *Admin) Handler() http.Handler {
-	mux := http.NewServeMux()
-	handle(mux, api.GetStatus, func(*http.Request, api.None) (api.Status, error) { return a.status(), nil })
-	handle(mux, api.StopEngine, func(*http.Request, api.None) (api.None, error) { a.Stop(); return api.None{}, nil })
-	handle(mux, api.RunSetup, func(_ *http.Request, in api.Setup) (api.SetupResult, error) {
-		defer a.Services.Sync()
-		return a.Setup.Run(in)
+	a.mux, a.strangers = http.NewServeMux(), rate.NewLimiter(rate.Every(10*time.Second), 200)
+	a.bindEngine()
+	a.bindNetworks()
+	a.bindKits()
+	a.bindProfiles()
+	a.bindNodes()
+	a.bindAdapters()
+	a.bindAdmins()
+	// A browser that has logged in sends the password along with any site's form.
+	return http.NewCrossOriginProtection().Handler(a.mux)
+}
+
+func (a *Admin) bindEngine() {
+	anyTime(a, api.GetStatus, func(_ context.Context, s *store.Session, _ api.None) (api.Status, error) {
+		return a.status(s.View()), nil
 	})
-	handle(mux, api.ListInterfaces, func(*http.Request, api.None) ([]api.Interface, error) {
-		return inventory.Interfaces(a.Store.View(), api.None{})
+	anyTime(a, api.StopEngine, func(context.Context, *store.Session, api.None) (api.None, error) { a.Stop(); return api.None{}, nil })
+	anyTime(a, api.RunSetup, a.runSetup)
+	guard(a, api.WatchEvents, a.watch)
+	guard(a, api.GetOpenAPI, a.describeAPI)
+	guard(a, api.MakeBackup, a.makeBackup)
+	reading(a, api.ReadAudit, func(_ *store.State, in api.AuditFilter) ([]api.AuditEntry, error) {
+		return admins.ReadAudit(a.Store, in)
 	})
-	handle(mux, api.ProbeInterface, a.probe)
-	handle(mux, api.InspectMedia, func(r *http.Request, in api.Import) (api.Media, error) { return a.Importer.Inspect(r.Context(), in) })
-	mux.HandleFunc(api.WatchEvents.Method+" "+api.WatchEvents.Path, a.watch)
-
-	handle(mux, api.AddNIC, rewiring(a, inventory.AddNIC))
-	handle(mux, api.ListNetworks, reading(a, inventory.ListNetworks))
-	handle(mux, api.AddNetwork, writing(a, inventory.AddNetwork))
-	handle(mux, api.UpdateNetwork, writing(a, inventory.UpdateNetwork))
-
-	handle(mux, api.EnableComponent, rewiring(a, kits.EnableComponent))
-	handle(mux, api.DisableComponent, rewiring(a, kits.DisableComponent))
-	handle(mux, api.ListOSKits, reading(a, kits.ListOSKits))
-	handle(mux, api.InstallOSKit, afterSetup(a, a.Importer.Install))
-
-	handle(mux, api.ListHardwareProfiles, reading(a, inventory.ListHardwareProfiles))
-	handle(mux, api.CreateHardwareProfile, writing(a, inventory.CreateHardwareProfile))
-	handle(mux, api.UpdateHardwareProfile, writing(a, inventory.UpdateHardwareProfile))
-	handle(mux, api.ListSoftwareProfiles, reading(a, inventory.ListSoftwareProfiles))
-	handle(mux, api.CreateSoftwareProfile, writing(a, inventory.CreateSoftwareProfile))
-	handle(mux, api.UpdateSoftwareProfile, writing(a, inventory.UpdateSoftwareProfile))
-	handle(mux, api.SetMapping, writing(a, inventory.SetMapping))
-	handle(mux, api.DeleteMapping, writing(a, inventory.DeleteMapping))
-
-	handle(mux, api.ListNodes, reading(a, a.listNodes))
-	handle(mux, api.AddNodes, afterSetup(a, a.addNodes))
-	handle(mux, api.DeleteNodes, writing(a, inventory.DeleteNodes))
-	handle(mux, api.RebootNodes, afterSetup(a, a.Cluster.Reboot))
-	handle(mux, api.SetNodeStatus, writing(a, inventory.SetNodeStatus))
-
-	handle(mux, api.ListRequests, reading(a, requests.List))
-	handle(mux, api.GetRequest, afterSetup(a, a.Importer.Request))
-	return mux
+	reading(a, api.GetInstaller, setup.GetInstaller)
+	writing(a, api.UpdateInstaller, setup.UpdateInstaller)
+	reading(a, api.ListParameters, setup.ListParameters)
+	writing(a, api.SetParameters, setup.SetParameters)
+	writing(a, api.DeleteParameter, setup.DeleteParameter)
 }
 
-func afterSetup[In, Out any](a *Admin, operation func(context.Context, In) (Out, error)) func(*http.Request, In) (Out, error) {
-	return func(r *http.Request, in In) (out Out, err error) {
-		if a.Store.View().Settings() == nil {
-			return out, a.Root.NotSetUp()
-		}
-		return operation(r.Context(), in)
-	}
-}
-
-func reading[In, Out any](a *Admin, operation func(*store.State, In) (Out, error)) func(*http.Request, In) (Out, error) {
-	return afterSetup(a, func(_ context.Context, in In) (Out, error) { return operation(a.Store.View(), in) })
-}
-
-func writing[In, Out any](a *Admin, operation func(*store.Tx, In) (Out, error)) func(*http.Request, In) (Out, error) {
-	return afterSetup(a, func(_ context.Context, in In) (Out, error) { return write(a.Store, operation, in) })
-}
-
-func write[In, Out any](s *store.Store, operation func(*store.Tx, In) (Out, error), in In) (out Out, err error) {
-	err = s.Update(func(tx *store.Tx) (err error) {
-		tx.Owner = tx.Settings().Admin
-		out, err = operation(tx, in)
-		return err
+func (a *Admin) bindNetworks() {
+	anyTime(a, api.ListInterfaces, func(_ context.Context, s *store.Session, in api.None) ([]api.Interface, error) {
+		return inventory.Interfaces(s.View(), in)
 	})
-	return out, err
+	anyTime(a, api.ProbeInterface, probe)
+	rewiring(a, api.AddNIC, inventory.AddNIC)
+	rewiring(a, api.DeleteNIC, inventory.DeleteNIC)
+	reading(a, api.ListNetworks, inventory.ListNetworks)
+	rewiring(a, api.AddNetwork, inventory.AddNetwork)
+	rewiring(a, api.UpdateNetwork, inventory.UpdateNetwork)
+	rewiring(a, api.DeleteNetwork, inventory.DeleteNetwork)
+	reading(a, api.ListDNSRecords, inventory.ListDNSRecords)
+	writing(a, api.AddDNSRecord, inventory.AddDNSRecord)
+	writing(a, api.DeleteDNSRecord, inventory.DeleteDNSRecord)
+	reading(a, api.ListProxies, inventory.ListProxies)
+	writing(a, api.AddProxy, inventory.AddProxy)
+	writing(a, api.DeleteProxy, inventory.DeleteProxy)
 }
 
-// rewiring is a write that changes what the engine listens on. It is refused
-// if a port is taken, and returns once the services run.
-func rewiring[In, Out any](a *Admin, operation func(*store.Tx, In) (Out, error)) func(*http.Request, In) (Out, error) {
-	checked := func(tx *store.Tx, in In) (Out, error) {
-		out, err := operation(tx, in)
-		if err == nil {
-			err = a.Services.Check(tx)
-		}
-		return out, err
-	}
-	return afterSetup(a, func(_ context.Context, in In) (Out, error) {
-		defer a.Services.Sync()
-		return write(a.Store, checked, in)
+func (a *Admin) bindKits() {
+	reading(a, api.ListKits, kits.List)
+	reading(a, api.GetKit, kits.Get)
+	acting(a, api.InstallKit, a.Shelf.Install)
+	acting(a, api.DeleteKit, a.Shelf.Delete)
+	reading(a, api.ListComponents, inventory.ListComponents)
+	rewiring(a, api.EnableComponent, inventory.EnableComponent)
+	rewiring(a, api.DisableComponent, inventory.DisableComponent)
+	reading(a, api.ListOSKits, kits.ListOSKits)
+	anyTime(a, api.InspectMedia, func(ctx context.Context, _ *store.Session, in api.Import) (api.Media, error) {
+		return a.Importer.Inspect(ctx, in)
 	})
+	acting(a, api.InstallOSKit, a.Importer.Install)
 }
 
-func (a *Admin) listNodes(state *store.State, in api.NodeFilter) ([]api.Node, error) {
-	nodes, err := inventory.ListNodes(state, in)
-	if in.Timeline {
-		a.Cluster.AddTimelines(nodes)
-	}
-	return nodes, err
+func (a *Admin) bindProfiles() {
+	reading(a, api.ListHardwareProfiles, inventory.ListHardwareProfiles)
+	reading(a, api.GetHardwareProfile, inventory.GetHardwareProfile)
+	writing(a, api.CreateHardwareProfile, inventory.CreateHardwareProfile)
+	writing(a, api.CopyHardwareProfile, inventory.CopyHardwareProfile)
+	writing(a, api.UpdateHardwareProfile, inventory.UpdateHardwareProfile)
+	writing(a, api.DeleteHardwareProfile, inventory.DeleteHardwareProfile)
+	reading(a, api.ListSoftwareProfiles, inventory.ListSoftwareProfiles)
+	reading(a, api.GetSoftwareProfile, inventory.GetSoftwareProfile)
+	writing(a, api.CreateSoftwareProfile, inventory.CreateSoftwareProfile)
+	writing(a, api.CopySoftwareProfile, inventory.CopySoftwareProfile)
+	writing(a, api.UpdateSoftwareProfile, inventory.UpdateSoftwareProfile)
+	writing(a, api.DeleteSoftwareProfile, inventory.DeleteSoftwareProfile)
+	writing(a, api.SetMapping, inventory.SetMapping)
+	writing(a, api.DeleteMapping, inventory.DeleteMapping)
 }
 
-func (a *Admin) addNodes(_ context.Context, in api.NewNodes) (api.Request, error) {
-	request, err := write(a.Store, inventory.AddNodes, in)
-	request.Warnings = a.warnings(a.Services.Status())
-	return request, err
+func (a *Admin) bindNodes() {
+	reading(a, api.ListNodes, a.listNodes)
+	acting(a, api.AddNodes, a.addNodes)
+	acting(a, api.UpdateNodes, a.Cluster.UpdateNodes)
+	writing(a, api.DeleteNodes, inventory.DeleteNodes)
+	acting(a, api.RebootNodes, a.Cluster.Reboot)
+	acting(a, api.ShutdownNodes, a.Cluster.Shutdown)
+	acting(a, api.StartupNodes, a.Cluster.Startup)
+	writing(a, api.SetNodeStatus, inventory.SetNodeStatus)
+	reading(a, api.ListRequests, requests.List)
+	acting(a, api.GetRequest, a.Importer.Request)
+	reading(a, api.ListTags, inventory.ListTags)
+	writing(a, api.ChangeTags, inventory.ChangeTags)
+	writing(a, api.DeleteTags, inventory.DeleteTags)
 }
 
-func (a *Admin) probe(r *http.Request, in api.Target) (api.Probe, error) {
-	servers, err := netboot.OtherDHCPServers(r.Context(), in.Name)
-	if err != nil {
-		return api.Probe{}, model.Errorf(model.OperationFailed, "Cannot listen for other DHCP servers on %s (%v); that needs root and an interface that is up", in.Name, err)
-	}
-	return api.Probe{Servers: servers}, nil
+func (a *Admin) bindAdapters() {
+	reading(a, api.ListAdapters, catalog.Adapters)
+	reading(a, api.ListConfigs, a.Configs.List)
+	acting(a, api.RevealConfigs, a.Configs.Reveal)
+	writing(a, api.CreateConfigs, a.Configs.Create)
+	writing(a, api.CopyConfig, a.Configs.Copy)
+	writing(a, api.UpdateConfig, a.Configs.Update)
+	writing(a, api.DeleteConfig, a.Configs.Delete)
+}
+
+func (a *Admin) bindAdmins() {
+	reading(a, api.ListAdmins, admins.List)
+	acting(a, api.AddAdmin, admins.Add)
+	acting(a, api.UpdateAdmin, admins.Update)
+	writing(a, api.DeleteAdmin, admins.Delete)
+	writing(a, api.AddGrant, admins.AddGrant)
+	writing(a, api.DeleteGrant, admins.DeleteGrant)
+	writing(a, api.AddToken, admins.AddToken)
+	writing(a, api.DeleteToken, admins.DeleteToken)
 }

@@ -36,6 +36,21 @@ func Agents(s *store.Store, cluster *provision.Provisioner) http.Handler {
 	return http.MaxBytesHandler(mux, maxAgentRequest)
 }
 
+func handle[In, Out any](mux *http.ServeMux, route api.Route[In, Out], operation func(*http.Request, In) (Out, error)) {
+	mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
+		in, err := decode(w, r, route)
+		var out Out
+		if err == nil {
+			out, err = operation(r, in)
+		}
+		if err != nil {
+			refuse(w, statusOf(err), err)
+		} else {
+			send(w, out)
+		}
+	})
+}
+
 func asNode[In, Out any](s *store.Store, operation func(*http.Request, *model.Node, In) (Out, error)) func(*http.Request, In) (Out, error) {
 	return func(r *http.Request, in In) (out Out, err error) {
 		node, err := auth.NodeOf(s.View(), r.TLS)

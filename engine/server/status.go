@@ -4,18 +4,25 @@ import (
 	"os"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
 
-func (a *Admin) status() api.Status {
-	state := a.Store.View()
+// status tells a restricted admin of their own nodes, and not of the installer's services.
+func (a *Admin) status(state *store.State) api.Status {
 	status := api.Status{PID: os.Getpid(), Version: a.Version, Root: string(a.Root), Started: a.Started, Depot: a.Root.Depot(), DNSZone: model.DefaultDNSZone,
-		Nodes: map[model.State]int{}, Services: a.Services.Status(), Strangers: a.Cluster.Strangers()}
-	status.Warnings = a.warnings(status.Services)
+		Nodes: map[model.State]int{}, Services: []api.Service{}, Strangers: []api.Stranger{}, Warnings: []string{}}
+	if state.Actor.Unrestricted() {
+		status.Services, status.Strangers = a.Services.Status(), a.Cluster.Strangers()
+		status.Warnings = a.warnings(status.Services)
+		if _, err := a.Port.Site(); err != nil {
+			status.Warnings = append(status.Warnings, err.Error())
+		}
+	}
 	if settings := state.Settings(); settings != nil {
 		status.SetUp, status.Depot, status.DNSZone, status.Installer = true, settings.Depot, settings.DNSZone, state.Installer().Name
 		for node := range state.Nodes.All() {
-			if node.ID != settings.Installer {
+			if node.ID != settings.Installer && state.Actor.Sees(node) {
 				status.Nodes[node.State]++
 			}
 		}
@@ -25,7 +32,7 @@ func (a *Admin) status() api.Status {
 
 func (a *Admin) warnings(services []api.Service) []string {
 	warnings := a.Cluster.Warnings()
-	if state := a.Store.View(); state.Settings() != nil && len(services) == 0 && (state.Enabled(model.DHCPComponent) || state.Enabled(model.DNSComponent)) {
+	if state := a.Store.View(); state.Settings() != nil && len(state.Installer().NICs) == 0 && (state.Enabled(model.DHCPComponent) || state.Enabled(model.DNSComponent)) {
 		warnings = append(warnings, "the enabled services have no interface to listen on; run 'add-nic --nic DEVICE'")
 	}
 	for _, service := range services {

@@ -7,55 +7,66 @@ import (
 	"time"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
 )
 
 // batchPause merges a storm of events into a few writes each second.
 const batchPause = 80 * time.Millisecond
 
-func (a *Admin) watch(w http.ResponseWriter, r *http.Request) {
-	in, err := decode(w, r, api.WatchEvents)
-	if err != nil {
-		refuse(w, err)
-		return
-	}
-	w.Header().Set("Content-Type", "application/x-ndjson")
+func (a *Admin) watch(c call, in api.Watch) (func(http.ResponseWriter), error) {
+	return func(w http.ResponseWriter) {
+		w.Header().Set("Content-Type", api.Lines)
+		a.follow(c, in, func(batch api.Batch) bool {
+			return json.NewEncoder(w).Encode(batch) == nil && http.NewResponseController(w).Flush() == nil
+		})
+	}, nil
+}
+
+// follow ends when the caller leaves, or their password or token stops being good.
+func (a *Admin) follow(c call, in api.Watch, write func(api.Batch) bool) {
 	var seq uint64
 	if !in.History {
 		seq = a.Events.Last()
 	}
-	for first, encoder := true, json.NewEncoder(w); ; first = false {
+	reach := c.View().Actor
+	for first := true; ; first = false {
 		events, gap, more := a.Events.After(seq)
-		batch := api.Batch{Events: events, Gap: gap && !first}
-		if len(events) > 0 {
+		// Taken after the events, so a snapshot holds them all, and rights are at least as new.
+		state := c.View()
+		if !c.Holds(state) {
+			return
+		} else if len(events) > 0 {
 			seq = events[len(events)-1].Seq
 		}
-		// Taken after the events, so it holds them all.
+		gap = gap || !sameReach(reach, state.Actor)
+		reach = state.Actor
+		events = slices.DeleteFunc(events, func(event api.Event) bool { return !slices.ContainsFunc(event.Profiles[:], reach.Holds) })
+		batch := api.Batch{Events: events, Gap: gap && !first}
 		if in.Snapshot && (first || gap) {
-			batch.Snapshot = a.snapshot()
+			batch.Snapshot, _ = a.listNodes(state, api.NodeFilter{Timeline: true}) // only a filter can be refused
 			batch.Events = events[max(0, len(events)-recentEvents):]
 		}
 		if in.Snapshot && (first || gap || slices.ContainsFunc(events, changesStatus)) {
-			batch.Status = new(a.status())
+			batch.Status = new(a.status(state))
 		}
-		if encoder.Encode(batch) != nil || http.NewResponseController(w).Flush() != nil {
+		if (first || gap || len(events) > 0) && !write(batch) {
 			return
 		}
 		select {
 		case <-more:
 			time.Sleep(batchPause)
-		case <-r.Context().Done():
+		case <-c.request.Context().Done():
 			return
 		}
 	}
 }
 
+func sameReach(before, now *model.Admin) bool {
+	return before.Unrestricted() == now.Unrestricted() && (now.Unrestricted() || slices.Equal(before.Profiles, now.Profiles))
+}
+
 // recentEvents is as much history as is worth sending beside a snapshot.
 const recentEvents = 200
-
-func (a *Admin) snapshot() []api.Node {
-	nodes, _ := a.listNodes(a.Store.View(), api.NodeFilter{Timeline: true}) // only a filter can be refused
-	return nodes
-}
 
 // changesStatus counts new and changed nodes, which may have been unknown machines.
 func changesStatus(event api.Event) bool { return event.Name != api.BootStage }

@@ -1,6 +1,7 @@
 package services
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,12 +19,15 @@ import (
 
 // The services, by the names that status shows.
 const (
-	agentService = "agents"
-	dhcpService  = "dhcp"
-	tftpService  = "tftp"
-	httpService  = "http"
-	dnsService   = "dns"
+	apiService  = "api"
+	dhcpService = "dhcp"
+	tftpService = "tftp"
+	httpService = "http"
+	dnsService  = "dns"
 )
+
+// anyDevice cannot be a real one's name, since it has a space.
+const anyDevice = "any interface"
 
 var errWaiting = errors.New("waiting for the interface")
 
@@ -46,8 +50,8 @@ type listener struct {
 }
 
 func wanted(state *store.State) []*listener {
-	var list []*listener
 	ports := state.Settings().Ports
+	list := []*listener{{endpoint: endpoint{apiService, anyDevice, netip.AddrPortFrom(cmp.Or(state.Settings().APIAddress, netip.IPv6Unspecified()), ports.API)}}}
 	for _, nic := range state.Installer().NICs {
 		device, _, _ := strings.Cut(nic.Device, ":")
 		want := func(name string, addr netip.Addr, port uint16) *listener {
@@ -72,7 +76,9 @@ func wanted(state *store.State) []*listener {
 		if state.Enabled(model.DNSComponent) {
 			want(dnsService, nic.IP, ports.DNS)
 		}
-		want(agentService, nic.IP, ports.API)
+		if only := state.Settings().APIAddress; only.IsValid() && only != nic.IP {
+			want(apiService, nic.IP, ports.API)
+		}
 	}
 	return list
 }
@@ -87,6 +93,9 @@ func (l *listener) halt() {
 // interfaceReplaced notices a VLAN or bond that was deleted and made again,
 // which leaves the old sockets deaf.
 func (l *listener) interfaceReplaced() bool {
+	if l.device == anyDevice {
+		return false
+	}
 	link, err := net.InterfaceByName(l.device)
 	return err != nil || link.Index != l.link.Index
 }
@@ -108,6 +117,12 @@ func (s sockets) close() {
 // bind ties the sockets to the device, because Linux would otherwise accept
 // packets for its address from any interface.
 func (l *listener) bind() (bound sockets, err error) {
+	if l.device == anyDevice {
+		if bound.tcp, err = net.Listen("tcp", l.address.String()); err != nil {
+			return sockets{}, l.explain("TCP", err)
+		}
+		return bound, nil
+	}
 	link, err := net.InterfaceByName(l.device)
 	if err != nil {
 		return bound, fmt.Errorf("%w %s to exist", errWaiting, l.device)
@@ -134,7 +149,7 @@ func (l *listener) bind() (bound sockets, err error) {
 		}
 		bound.udp = conn.(*net.UDPConn)
 	}
-	if l.name == httpService || l.name == agentService || l.name == dnsService {
+	if l.name == httpService || l.name == apiService || l.name == dnsService {
 		if bound.tcp, err = config.Listen(context.Background(), "tcp4", l.address.String()); err != nil {
 			bound.close()
 			return sockets{}, l.explain("TCP", err)
@@ -149,7 +164,7 @@ func (l *listener) explain(protocol string, err error) error {
 	case errors.Is(err, syscall.EADDRNOTAVAIL):
 		return fmt.Errorf("%w %s to have the address %s", errWaiting, l.device, l.address.Addr())
 	case errors.Is(err, syscall.EADDRINUSE):
-		otherwise := map[string]string{httpService: ", or run 'tortuga setup --force --http-port PORT'", agentService: ", or run 'tortuga setup --force --api-port PORT'"}[l.name]
+		otherwise := map[string]string{httpService: ", or run 'tortuga setup --force --http-port PORT'", apiService: ", or run 'tortuga setup --force --api-port PORT'"}[l.name]
 		return model.Errorf(model.OperationFailed, "The %s service needs %s, which is in use; find the program with 'ss -ltunp sport = :%d' and stop it%s", l.name, port, l.address.Port(), otherwise)
 	case errors.Is(err, syscall.EACCES), errors.Is(err, syscall.EPERM):
 		return model.Errorf(model.NotAuthorised, "The %s service needs %s, which only root may open; run Tortuga as root", l.name, port)

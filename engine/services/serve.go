@@ -2,6 +2,7 @@ package services
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"log"
 	"log/slog"
@@ -41,20 +42,27 @@ func (s *Supervisor) serve(l *listener, bound sockets) (stop func()) {
 		go server.Serve(bound.udp)
 		go func() { _ = (&dns.Server{Listener: bound.tcp, Handler: server}).ActivateAndServe() }()
 	case httpService:
-		return serveWeb(bound.tcp, netboot.NewHTTP(s.Cluster, loaders, s.Repos))
-	case agentService:
-		return serveWeb(tls.NewListener(bound.tcp, s.AgentTLS), s.Agents)
+		return s.serveWeb(bound.tcp, netboot.NewHTTP(s.Cluster, loaders, s.Repos))
+	case apiService:
+		return s.serveWeb(tls.NewListener(bound.tcp, s.TLS), s.API)
 	}
 	return bound.close
 }
 
-func serveWeb(listener net.Listener, handler http.Handler) (stop func()) {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
+func (s *Supervisor) serveWeb(listener net.Listener, handler http.Handler) (stop func()) {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 256 << 10,
 		ErrorLog: log.New(webLog{}, "", 0)}
 	go func() { _ = server.Serve(listener) }()
 	return func() {
-		_ = server.Close()
-		_ = listener.Close() // in case Serve had not begun
+		_ = listener.Close() // at once, so that the port is free
+		// The call that moved or stopped the service may be one that it has yet to answer.
+		grace, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
+		s.closing.Go(func() {
+			defer cancel()
+			if server.Shutdown(grace) != nil {
+				_ = server.Close()
+			}
+		})
 	}
 }
 

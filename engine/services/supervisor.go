@@ -19,6 +19,7 @@ import (
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/events"
+	"cluster/tortuga/engine/nat"
 	"cluster/tortuga/engine/provision"
 	"cluster/tortuga/netboot"
 	"cluster/tortuga/store"
@@ -31,9 +32,10 @@ type Supervisor struct {
 	Events  *events.Buffer
 	Cluster *provision.Provisioner
 	Repos   http.Handler
-	// Agents is served with AgentTLS.
-	Agents   http.Handler
-	AgentTLS *tls.Config
+	// API is served with TLS, to admins and agents.
+	API http.Handler
+	TLS *tls.Config
+	NAT nat.Table
 	// LoaderDirs are searched for iPXE.
 	LoaderDirs []string
 	// ResolvConf names the upstream name servers, unless the settings do.
@@ -42,9 +44,11 @@ type Supervisor struct {
 	loaders   atomic.Pointer[netboot.Loaders]
 	upstreams atomic.Pointer[[]netip.AddrPort]
 
-	mu        sync.Mutex
-	listeners []*listener
-	stopped   bool
+	mu         sync.Mutex
+	listeners  []*listener
+	natProblem string
+	stopped    bool
+	closing    sync.WaitGroup
 }
 
 // Run retries listeners that wait for an interface or port until ctx ends, and then stops them all.
@@ -54,6 +58,7 @@ func (s *Supervisor) Run(ctx context.Context) {
 		case <-ticks:
 			s.Sync()
 		case <-ctx.Done():
+			defer s.closing.Wait()
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.stopped = true
@@ -74,7 +79,7 @@ func (s *Supervisor) Check(tx *store.Tx) error {
 		return model.Errorf(model.FileMissing, "No boot loader was found in %s; %s and try again", strings.Join(s.LoaderDirs, ", "), netboot.InstallLoaders)
 	}
 	for _, want := range wanted(tx.State) {
-		if s.find(want.endpoint) != nil {
+		if s.find(want.endpoint) != nil || want.name == apiService && !s.mustCheckAPI(tx, want) {
 			continue
 		}
 		sockets, err := want.bind()
@@ -83,7 +88,35 @@ func (s *Supervisor) Check(tx *store.Tx) error {
 		}
 		sockets.close()
 	}
+	// Applied now, since only the kernel can tell. The Sync that follows undoes it if the write fails.
+	if plan := natPlan(tx.State); !slices.Equal(plan.Masqueraded, natPlan(tx.Before).Masqueraded) {
+		if err := s.NAT.Apply(plan); err != nil && len(plan.Masqueraded) > 0 {
+			return model.Errorf(model.OperationFailed, "%v", err)
+		}
+	}
 	return nil
+}
+
+// mustCheckAPI is false where our own listener would be in the way, and for the
+// default port at first setup, which a second root on one machine does without.
+func (s *Supervisor) mustCheckAPI(tx *store.Tx, want *listener) bool {
+	before, now := tx.Before.Settings(), tx.Settings()
+	if before == nil {
+		return want.address.Port() != model.DefaultPorts.API
+	}
+	return before.Ports.API != now.Ports.API || before.APIAddress == now.APIAddress
+}
+
+func natPlan(state *store.State) (plan nat.Plan) {
+	for network := range state.Networks.All() {
+		if !network.Public {
+			plan.Networks = append(plan.Networks, network.Prefix)
+		}
+		if network.NAT {
+			plan.Masqueraded = append(plan.Masqueraded, network.Prefix)
+		}
+	}
+	return plan
 }
 
 // Sync makes the listeners match the store.
@@ -100,6 +133,11 @@ func (s *Supervisor) Sync() {
 	}
 	if state.Enabled(model.DNSComponent) {
 		s.upstreams.Store(new(s.findUpstreams(state)))
+	}
+
+	s.natProblem = ""
+	if err := s.NAT.Apply(natPlan(state)); err != nil {
+		s.natProblem = err.Error()
 	}
 
 	next := wanted(state)
@@ -155,6 +193,9 @@ func (s *Supervisor) Status() []api.Service {
 	list := []api.Service{}
 	for _, l := range s.listeners {
 		list = append(list, api.Service{Name: l.name, Device: l.device, Address: l.address.String(), Problem: l.problem})
+	}
+	for _, network := range natPlan(s.Store.View()).Masqueraded {
+		list = append(list, api.Service{Name: "nat", Device: anyDevice, Address: network.String(), Problem: s.natProblem})
 	}
 	return list
 }

@@ -27,7 +27,8 @@ func (s *Setup) writeFiles(depot, generatedPassword string) error {
 		create(s.Root.SSHKey(), private, 0o600),
 		create(s.Root.SSHKey()+".pub", public, 0o644),
 		create(s.Root.AuthorizedKeys(), s.authorizedKeys(public), 0o644),
-		s.LinkCommands(),
+		create(s.Root.ClientCA(), s.Authority, 0o644),
+		s.Furnish(),
 	)
 	for name, text := range answers.Stock {
 		err = errors.Join(err, create(filepath.Join(s.Root.Config(), name), []byte(text), 0o644))
@@ -61,23 +62,4 @@ func (s *Setup) authorizedKeys(own []byte) []byte {
 		}
 	}
 	return text
-}
-
-// LinkCommands points each command's bare name at this program. It runs at
-// every start too, so the links follow an upgrade.
-func (s *Setup) LinkCommands() error {
-	if err := os.MkdirAll(s.Root.Bin(), 0o755); err != nil {
-		return err
-	}
-	for _, command := range s.Commands {
-		link := filepath.Join(s.Root.Bin(), command)
-		info, err := os.Lstat(link)
-		if target, _ := os.Readlink(link); target == s.Program || err == nil && info.Mode().IsRegular() {
-			continue
-		}
-		if err := renameio.Symlink(s.Program, link); err != nil {
-			return err
-		}
-	}
-	return nil
 }

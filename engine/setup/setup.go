@@ -1,4 +1,4 @@
-// Package setup prepares a root: its settings, first admin and files.
+// Package setup prepares a root, and keeps its settings and parameters.
 package setup
 
 import (
@@ -20,14 +20,14 @@ import (
 
 // Setup is the operation, with what it needs.
 type Setup struct {
-	Store *store.Store
-	Root  layout.Root
-	Keys  auth.Keys
+	Root layout.Root
+	Keys auth.Keys
 	// Check refuses settings that the services could not run with.
 	Check func(*store.Tx) error
-	// Program is the executable that each of Commands is linked to.
-	Program  string
-	Commands []string
+	// Authority is the CA's certificate in PEM.
+	Authority []byte
+	// Furnish puts the commands and their manual into the root.
+	Furnish func() error
 	// Home is the folder whose .ssh holds the owner's public keys.
 	Home string
 
@@ -35,65 +35,62 @@ type Setup struct {
 }
 
 // Run sets the root up, or with Force changes its settings and mends its files.
-func (s *Setup) Run(in api.Setup) (result api.SetupResult, err error) {
+func (s *Setup) Run(session *store.Session, in api.Setup) (result api.SetupResult, err error) {
 	s.running.Lock()
 	defer s.running.Unlock()
-	state := s.Store.View()
+	state := session.View()
 	first := state.Settings() == nil
 	if !first && !in.Force {
 		return result, model.Errorf(model.General, "%s is already set up; use --force to change its settings, which keeps all nodes and kits", s.Root)
 	}
 	settings, err := s.settings(state, in)
-	if err != nil {
+	if err := cmp.Or(err, model.CheckName(cmp.Or(in.AdminName, model.DefaultAdmin))); err != nil {
 		return result, err
 	}
-	admin := model.Admin{Name: model.DefaultAdmin}
-	if !first {
-		admin = *state.Admins.Get(settings.Admin)
-	}
-	var generated string
+	var generated, hash string
 	if first && in.AdminPassword == "" {
 		generated, result.PasswordFile = rand.Text(), s.Root.AdminPassword()
 	}
-	if err := changeAdmin(&admin, in.AdminName, cmp.Or(in.AdminPassword, generated)); err != nil {
-		return result, err
+	if password := cmp.Or(in.AdminPassword, generated); password != "" {
+		if hash, err = auth.HashPassword(password); err != nil {
+			return result, err
+		}
 	}
 	// Files first: they do no harm without the records, and a second run reuses them.
 	if err := s.writeFiles(settings.Depot, generated); err != nil {
 		return result, err
 	}
-	result.AdminName = admin.Name
-	return result, s.Store.Update(func(tx *store.Tx) error { return s.record(tx, settings, &admin) })
+	return result, session.Update(func(tx *store.Tx) (err error) {
+		result.AdminName, err = s.record(tx, in, hash)
+		return err
+	})
 }
 
-func changeAdmin(admin *model.Admin, name, password string) (err error) {
-	admin.Name = cmp.Or(name, admin.Name)
-	if err := model.CheckName(admin.Name); err != nil || password == "" {
-		return err
+// record works the settings out again, since other writes may have changed them meanwhile.
+func (s *Setup) record(tx *store.Tx, in api.Setup, passwordHash string) (adminName string, err error) {
+	settings, err := s.settings(tx.State, in)
+	if err != nil {
+		return "", err
 	}
-	if err := model.CheckPassword(password); err != nil {
-		return err
-	}
-	admin.PasswordHash, err = auth.HashPassword(password)
-	return err
-}
-
-func (s *Setup) record(tx *store.Tx, settings *model.Settings, admin *model.Admin) error {
-	if err := tx.Put(admin); err != nil {
-		return err
+	admin := *cmp.Or(tx.Admins.Get(settings.Admin), &model.Admin{Name: model.DefaultAdmin})
+	admin.Name, admin.PasswordHash = cmp.Or(in.AdminName, admin.Name), cmp.Or(passwordHash, admin.PasswordHash)
+	if other := tx.Admins.Named(admin.Name); other != nil && other.ID != admin.ID {
+		return "", model.Errorf(model.AdminExists, "Another admin is called [%s]; choose another name for the main one", other.Name)
+	} else if err := tx.Put(&admin); err != nil {
+		return "", err
 	}
 	tx.Owner, settings.Admin = admin.ID, admin.ID
 	if settings.Installer == 0 {
 		installer, err := inventory.AddInstaller(tx, hostName())
 		if err != nil {
-			return err
+			return "", err
 		}
 		settings.Installer = installer.ID
 	}
 	if err := tx.Put(settings); err != nil {
-		return err
+		return "", err
 	}
-	return s.Check(tx)
+	return admin.Name, s.Check(tx)
 }
 
 func (s *Setup) settings(state *store.State, in api.Setup) (_ *model.Settings, err error) {
@@ -105,6 +102,13 @@ func (s *Setup) settings(state *store.State, in api.Setup) (_ *model.Settings, e
 		DNS: cmp.Or(in.Ports.DNS, old.Ports.DNS), HTTP: cmp.Or(in.Ports.HTTP, old.Ports.HTTP), TFTP: cmp.Or(in.Ports.TFTP, old.Ports.TFTP)}
 	if next.DNSZone, err = model.ParseHostName(cmp.Or(in.DNSZone, old.DNSZone)); err != nil {
 		return nil, err
+	}
+	if in.APIAddress == "all" || in.APIAddress == "0.0.0.0" {
+		next.APIAddress = netip.Addr{}
+	} else if in.APIAddress != "" {
+		if next.APIAddress, err = model.ParseIP(in.APIAddress); err != nil {
+			return nil, err
+		}
 	}
 	if len(in.Forwarders) > 0 {
 		if next.Forwarders, err = parseForwarders(in.Forwarders); err != nil {

@@ -31,6 +31,9 @@ type Token struct {
 // Unrestricted reports whether the admin's reach is the whole cluster.
 func (a *Admin) Unrestricted() bool { return a == nil || !a.Restricted }
 
+// Manages reports whether the admin may change everything, other admins too.
+func (a *Admin) Manages() bool { return a == nil || !a.Restricted && !a.ReadOnly }
+
 // Holds reports whether a profile is within the admin's reach.
 func (a *Admin) Holds(profile ID) bool {
 	return a.Unrestricted() || slices.Contains(a.Profiles, profile)

@@ -70,3 +70,15 @@ func NamesAnyVersion(spec, name string) bool {
 	rest, named := strings.CutPrefix(strings.ToLower(spec), strings.ToLower(name))
 	return named && (rest == "" || len(rest) > 1 && rest[0] == '-' && leadingDigits(rest[1:]) > 0)
 }
+
+// JoinSpec writes a name, version and the like with dashes between, up to the first that is empty.
+func JoinSpec[Part ~string](parts ...Part) string {
+	var given []string
+	for _, part := range parts {
+		if part == "" {
+			break
+		}
+		given = append(given, string(part))
+	}
+	return strings.Join(given, "-")
+}

@@ -24,16 +24,17 @@ const (
 	Deleted      State = "Deleted"
 )
 
-var states = []State{Created, Allocated, Launching, Discovered, Provisioned, Installed, Unresponsive, Expired, Failed, Deleted}
+// States are all of them.
+var States = []State{Created, Allocated, Launching, Discovered, Provisioned, Installed, Unresponsive, Expired, Failed, Deleted}
 
 // ParseState reads a state's name in any letter case.
 func ParseState(text string) (State, error) {
-	for _, state := range states {
+	for _, state := range States {
 		if strings.EqualFold(text, string(state)) {
 			return state, nil
 		}
 	}
-	return "", Errorf(InvalidArgument, "Unknown state %q; use one of %v", text, states)
+	return "", Errorf(InvalidArgument, "Unknown state %q; use one of %v", text, States)
 }
 
 // NeedsAttention reports whether a node has stopped short of Installed.

@@ -2,7 +2,9 @@ package model
 
 import (
 	"cmp"
+	"math"
 	"net/netip"
+	"strconv"
 	"strings"
 )
 
@@ -62,6 +64,9 @@ const (
 	SoftLocked Lock = "SoftLocked"
 	HardLocked Lock = "HardLocked"
 )
+
+// Locks are all of them.
+var Locks = []Lock{Unlocked, SoftLocked, HardLocked}
 
 // SoftwareProfile says what runs on nodes.
 type SoftwareProfile struct {
@@ -128,4 +133,25 @@ func CheckKernelParams(params string) error {
 			`keep to one line of at most 1024 ASCII characters without "${", "\" or a separate "||", "&&", ";" or "#"`, params)
 	}
 	return nil
+}
+
+// ParseLimit reads a minimum or maximum number of nodes.
+func ParseLimit(text string) (int, error) {
+	if strings.EqualFold(text, "none") {
+		return NoLimit, nil
+	}
+	number, err := strconv.Atoi(text)
+	if err != nil {
+		return 0, Errorf(InvalidArgument, "give a whole number, or none")
+	}
+	return number, nil
+}
+
+// ParseCost reads the hourly cost of a node.
+func ParseCost(text string) (float64, error) {
+	cost, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(cost) || math.IsInf(cost, 0) {
+		return 0, Errorf(InvalidArgument, "give a number, such as 0.25")
+	}
+	return cost, nil
 }

@@ -9,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
 )
 
 // Closed tells the workbench that the wizard is over.
@@ -82,7 +83,9 @@ func (w *Wizard) lookAround() tea.Cmd {
 		return ask(w, looking, api.ListSoftwareProfiles, api.TagFilter{}, func(profiles []api.SoftwareProfile, _ error) tea.Cmd {
 			for _, profile := range profiles {
 				w.software.avoid(profile.Name)
-				w.enabled = append(w.enabled, profile.Components...)
+				for _, component := range profile.Components {
+					w.enabled = append(w.enabled, model.Component{Kit: component.Kit.Name, Name: component.Name})
+				}
 			}
 			return ask(w, looking, api.ListHardwareProfiles, api.TagFilter{}, func(profiles []api.HardwareProfile, _ error) tea.Cmd {
 				for _, profile := range profiles {

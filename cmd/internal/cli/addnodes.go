@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"fmt"
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,14 +20,16 @@ func addNodes() *cobra.Command {
 		Short: "Add machines by MAC address, or let in the next that boot",
 		Long: "Add machines. If the software profile's OS installs to disk, each is WIPED when it next boots\n" +
 			"from the network. With --count alone, the next N unknown machines that boot within an hour are\n" +
-			"added; one whose disks hold data waits for 'reboot-node --reinstall'.",
+			"added; one whose disks hold data waits for 'reboot-node --reinstall'. Nothing is wiped with\n" +
+			"--installed, in a remote hardware profile, or for a node added by its --host-name without a MAC.",
 		Example: "  tortuga add-nodes --software-profile compute --mac-addr 52:54:00:12:34:56 --wait\n" +
 			"  tortuga add-nodes --software-profile compute --mac-file rack1.csv\n" +
-			"  tortuga add-nodes --software-profile compute --count 16",
+			"  tortuga add-nodes --software-profile compute --count 16\n" +
+			"  tortuga add-nodes --software-profile compute --installed --mac-file running.csv",
 		RunE: run(func(in *invocation) (err error) {
 			// An unset shell variable must not turn a named machine into a discovery.
-			if flags := in.command.Flags(); flags.Changed("mac-addr") && strings.Join(macs, "") == "" || flags.Changed("mac-file") && file == "" {
-				return usageError("The MAC address or file is empty; to discover machines, give --count alone")
+			if flags := in.command.Flags(); flags.Changed("mac-addr") && strings.Join(macs, "") == "" || flags.Changed("mac-file") && file == "" || flags.Changed("host-name") && name == "" {
+				return usageError("The MAC address, name or file is empty; to discover machines, give --count alone")
 			}
 			if file != "" {
 				if input.Nodes, err = readMACFile(file); err != nil {
@@ -62,6 +64,12 @@ func addNodes() *cobra.Command {
 	optional(flags, &input.Rack, "rack", parseNumber, "the rack `NUMBER`, for #R in the name format")
 	tagsFlag(flags, &input.Tags)
 	flags.BoolVar(&input.Force, "force", false, "add to a soft locked profile")
+	flags.BoolVar(&input.Installed, "installed", false, "take over running machines as they are")
+	flags.BoolVar(&input.Placeholder, "placeholder", false, "hold names and addresses for machines to come")
+	flags.StringVarP(&input.AdapterConfig, "resource-adapter-configuration", "A", "", "the adapter's configuration `PROFILE` (default the hardware profile's)")
+	alias(flags, "resource-adapter-configuration-profile", "resource-adapter-configuration")
+	flags.StringArrayVarP(&input.ExtraArgs, "extra-arg", "e", nil, "pass `KEY`[=VALUE] to the adapter")
+	flags.StringVar(&input.Data, "data", "", "pass `TEXT` to the adapter")
 	flags.BoolVar(&quiet, "quiet", false, "print only the request's ID")
 	flags.BoolVar(&wait, "wait", false, "return when all are Installed, or one has failed")
 	for _, other := range []string{"mac-addr", "ip-address", "host-name"} {
@@ -88,19 +96,16 @@ func nicsOf(macs, addresses []string) []api.NewNodeNIC {
 		nics[i].MAC, nics[i].Device, _ = strings.Cut(mac, "/")
 	}
 	for i, address := range addresses {
-		nics[i].IP = address
+		address, device, _ := strings.Cut(address, "/")
+		nics[i].IP, nics[i].Device = address, cmp.Or(nics[i].Device, device)
 	}
 	return nics
 }
 
 func readMACFile(path string) ([]api.NewNode, error) {
-	text, err := readText(path)
+	machines, err := readFile(path, model.ParseMACList)
 	if err != nil {
 		return nil, err
-	}
-	machines, err := model.ParseMACList(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	for _, text := range machines.Notes {
 		note("%s", text)

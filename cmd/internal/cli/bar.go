@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 
 	"cluster/tortuga/tui/widget"
@@ -22,4 +23,26 @@ func (b bar) clear() {
 	if b.visible {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}
+}
+
+// following shows how much of a file has been read.
+func (b bar) following(r io.Reader, size int64, label string) io.Reader {
+	if !b.visible || size <= 0 {
+		return r
+	}
+	return io.TeeReader(r, &counter{bar: b, size: size, label: label})
+}
+
+type counter struct {
+	bar
+	done, size int64
+	label      string
+}
+
+func (c *counter) Write(data []byte) (int, error) {
+	before := c.done * 100 / c.size
+	if c.done += int64(len(data)); c.done*100/c.size != before {
+		c.show(min(1, float64(c.done)/float64(c.size)), c.label)
+	}
+	return len(data), nil
 }

@@ -5,7 +5,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,47 +18,57 @@ import (
 // version is set by the build.
 var version = "development"
 
-// Commands in this group are new with this Tortuga and too generally named to
-// stand alone in $PATH. All others also run under their bare names.
-const engineGroup = "Engine"
+// Main runs a command line and returns the exit status.
+func Main(argv []string) int {
+	if argv[0] == answers.RendererName {
+		return answers.RendererMain()
+	}
+	root, args := newRoot(), argv[1:]
+	completing := len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd)
+	if command, bare := bareNames(root)[filepath.Base(argv[0])]; bare && completing {
+		args = slices.Insert(args, 1, command)
+	} else if bare {
+		args = slices.Insert(args, 0, command)
+	}
+	command, err := root, error(nil)
+	if completing {
+		each(root, addCompletions)
+	} else {
+		command, args, err = prepare(root, args)
+	}
+	if errors.Is(err, errVersion) {
+		fmt.Printf("%s version: %s\n", topCommand(command).Name(), version)
+		return 0
+	} else if err == nil {
+		root.SetArgs(args)
+		command, err = root.ExecuteC()
+	}
+	if err == nil {
+		return 0
+	}
+	return report(command, err)
+}
 
-func newRoot() *cobra.Command {
-	root := &cobra.Command{
-		Use:   "tortuga",
-		Short: "Turn machines into a cluster",
-		Long: "Tortuga turns machines into a cluster. Run it without a command for the workbench,\n" +
-			"or try 'tortuga demo'. All state is under $TORTUGA_ROOT (default /opt/tortuga).",
-		Version:       version,
-		RunE:          run(openWorkbench),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+// prepare finds the command, and gives it what every command has.
+func prepare(root *cobra.Command, args []string) (*cobra.Command, []string, error) {
+	root.InitDefaultHelpCmd()
+	command, _, err := root.Find(args)
+	if err != nil {
+		return command, nil, err
 	}
-	root.SetVersionTemplate("{{.Name}} version: {{.Version}}\n")
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{engineGroup, []*cobra.Command{setup(), demoCommand(), status(), events(), serve(), stop()}},
-		{"Networks", []*cobra.Command{addNIC(), addNetwork(), updateNetwork(), getNetworkList()}},
-		{"Kits", []*cobra.Command{installOSKit(), getKitList(), enableComponent(), disableComponent()}},
-		{"Profiles", []*cobra.Command{createHardwareProfile(), updateHardwareProfile(), getHardwareProfileList(),
-			createSoftwareProfile(), updateSoftwareProfile(), getSoftwareProfileList(), setProfileMapping(), deleteProfileMapping()}},
-		{"Nodes", []*cobra.Command{addNodes(), getNodeStatus(), getNodeRequests(), updateNodeStatus(), rebootNode(), deleteNode()}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
-		for _, command := range group.commands {
-			command.GroupID = group.title
-			root.AddCommand(command)
-		}
+	if command.Args == nil && command != root && command.Name() != "help" {
+		command.Args = noArguments
 	}
-	for _, command := range append(root.Commands(), root) {
-		command.Version = version
-		command.Flags().BoolP("version", "V", false, "print the version")
-		if command.Args == nil && command != root {
-			command.Args = noArguments
-		}
+	commonFlags(command)
+	args, err = expandFlags(command, args)
+	return command, args, err
+}
+
+func topCommand(command *cobra.Command) *cobra.Command {
+	for command.HasParent() && command.Parent().HasParent() {
+		command = command.Parent()
 	}
-	return root
+	return command
 }
 
 func noArguments(command *cobra.Command, args []string) error {
@@ -72,46 +81,25 @@ func noArguments(command *cobra.Command, args []string) error {
 	return fmt.Errorf("%s takes only flags, not %q", command.Name(), args[0])
 }
 
-// bareNames maps each link in $TORTUGA_ROOT/bin to its command.
-func bareNames(root *cobra.Command) map[string]string {
-	names := map[string]string{"tortuga-setup": "setup"}
-	for _, command := range root.Commands() {
-		if command.GroupID != engineGroup && command.GroupID != "" {
-			names[command.Name()] = command.Name()
-		}
+func report(command *cobra.Command, err error) (status int) {
+	failure, ran := errors.AsType[*model.Error](err)
+	message := strings.TrimSpace(err.Error())
+	switch {
+	case !ran:
+		message, status = fmt.Sprintf("%s\nRun '%s --help' for usage.", message, command.CommandPath()), 2
+	case topCommand(command).Name() == adapterMgmtName:
+		message, status = "Error: "+message, 1 // as Univa's does
+	default:
+		status = int(failure.Code)
 	}
-	return names
+	for line := range strings.Lines(message) {
+		note("%s", strings.TrimSuffix(line, "\n"))
+	}
+	return status
 }
 
-// Main runs a command line and returns the exit status.
-func Main(argv []string) int {
-	if argv[0] == answers.RendererName {
-		return answers.RendererMain()
-	}
-	root, args := newRoot(), argv[1:]
-	if command, bare := bareNames(root)[filepath.Base(argv[0])]; bare {
-		args = slices.Insert(args, 0, command)
-	}
-	command, _, err := root.Find(args)
-	if err == nil {
-		args, err = expandPrefixes(command, args)
-	}
-	if err == nil {
-		root.SetArgs(args)
-		command, err = root.ExecuteC()
-	}
-	if err == nil {
-		return 0
-	}
-	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
-		fmt.Fprintln(os.Stderr, model.Printable(strings.TrimSuffix(line, "\n")))
-	}
-	if failure, ran := errors.AsType[*model.Error](err); ran {
-		return int(failure.Code)
-	}
-	fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", command.CommandPath())
-	return 2
-}
+// errSilent fails a command whose exit status says it all.
+var errSilent = &model.Error{Code: model.General}
 
 // usageError is a mistake in the command line that cobra could not see.
 type usageError string

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -17,18 +18,17 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-// connect reaches the engine of a root that has a store.
+// connect reaches a remote engine, or that of a root that has a store.
 func (in *invocation) connect() error {
-	if _, err := os.Stat(in.root.Store()); in.client == nil && errors.Is(err, fs.ErrNotExist) {
+	if running, err := in.attach(); running || err != nil {
+		return err
+	} else if _, err := os.Stat(in.root.Store()); errors.Is(err, fs.ErrNotExist) {
 		return in.root.NotSetUp()
 	}
-	return in.connectOrCreate()
+	return in.startEngine()
 }
 
 func (in *invocation) connectOrCreate() error {
-	if in.client != nil {
-		return nil
-	}
 	running, err := in.attach()
 	if err == nil && !running {
 		err = in.startEngine()
@@ -36,24 +36,43 @@ func (in *invocation) connectOrCreate() error {
 	return err
 }
 
-// attach sets the client if the engine is running, and starts nothing.
+// attach sets the client if the engine is remote or running, and starts nothing.
 func (in *invocation) attach() (running bool, err error) {
-	err = api.WithShortPath(in.root.Socket(), func(path string) error {
+	if in.client != nil {
+		return true, nil
+	}
+	settings, err := in.connection()
+	if err != nil {
+		return false, err
+	}
+	client := api.Local(in.root.Socket())
+	if in.remote = settings.URL != ""; in.remote {
+		if client, err = settings.remote(in.root); err != nil {
+			return false, err
+		}
+	} else if err = in.knock(); errors.Is(err, fs.ErrPermission) {
+		return false, in.notOwner()
+	} else if err != nil {
+		return false, nil //nolint:nilerr // no engine listens
+	}
+	if client.Header, err = settings.header(); err == nil {
+		in.client = client
+	}
+	return err == nil, err
+}
+
+func (in *invocation) knock() error {
+	return api.WithShortPath(in.root.Socket(), func(path string) error {
 		conn, err := net.Dial("unix", path)
 		if err != nil {
 			return err
 		}
-		in.client = api.Local(in.root.Socket())
 		return conn.Close()
 	})
-	if errors.Is(err, fs.ErrPermission) {
-		return false, in.notOwner()
-	}
-	return err == nil, nil
 }
 
 func (in *invocation) notOwner() error {
-	return model.Errorf(model.NotAuthorised, "This user does not own %s; run as its owner (try sudo), or set TORTUGA_ROOT to a folder of yours", in.root)
+	return model.Errorf(model.NotAuthorised, "This user does not own %s, and no engine answers there; run as its owner (try sudo), or set TORTUGA_ROOT to a folder of yours", in.root)
 }
 
 // startEngine leaves an engine running in a session of its own, so that it
@@ -90,7 +109,9 @@ func (in *invocation) launch() (output string, err error) {
 	}
 	defer log.Close()
 	start, _ := log.Seek(0, io.SeekEnd)
-	engine := &exec.Cmd{Path: program, Args: []string{"tortuga", "serve"}, Dir: "/", Env: append(os.Environ(), "TORTUGA_ROOT="+string(in.root)),
+	// The engine runs hooks, which have no business with this user's password.
+	environment := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, variablePrefix) })
+	engine := &exec.Cmd{Path: program, Args: []string{"tortuga", "serve"}, Dir: "/", Env: append(environment, "TORTUGA_ROOT="+string(in.root)),
 		Stdout: log, Stderr: log, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	if err := engine.Start(); err != nil {
 		return "", err
@@ -98,7 +119,8 @@ func (in *invocation) launch() (output string, err error) {
 	exited := make(chan error, 1)
 	go func() { exited <- engine.Wait() }()
 	for {
-		if running, err := in.attach(); running || err != nil {
+		if in.knock() == nil {
+			_, err := in.attach()
 			return "", err
 		}
 		select {

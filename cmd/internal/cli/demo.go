@@ -19,6 +19,7 @@ func demoCommand() *cobra.Command {
 		Short: "Watch a simulated rack boot",
 		Long: "Run the real engine in a temporary folder on loopback, with simulated machines that speak\n" +
 			"real DHCP, TFTP and HTTP and run the agent's code. It needs no root and changes nothing.",
+		Example: "  tortuga demo --headless --nodes 1000",
 		RunE: run(func(in *invocation) error {
 			if nodes < 1 || nodes > demo.MaxNodes {
 				return usageError(fmt.Sprintf("The demo simulates 1 to %d nodes", demo.MaxNodes))

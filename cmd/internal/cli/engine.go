@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"maps"
 	"os"
@@ -17,6 +18,7 @@ import (
 
 	"cluster/tortuga/engine"
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/api/openapi"
 	"cluster/tortuga/netboot"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
@@ -24,17 +26,18 @@ import (
 
 func serve() *cobra.Command {
 	return &cobra.Command{
-		Use:   "serve",
-		Short: "Run the engine in the foreground",
-		Long:  "Run the engine in the foreground, as a service manager would. Other commands start it by themselves.",
+		Use:     "serve",
+		Short:   "Run the engine in the foreground",
+		Long:    "Run the engine in the foreground, as a service manager would. Other commands start it by themselves.",
+		Example: "  TORTUGA_ROOT=/srv/tortuga tortuga serve",
 		RunE: run(func(in *invocation) error {
 			program, err := os.Executable()
 			if err != nil {
 				return err
 			}
 			home, _ := os.UserHomeDir()
-			options := engine.Options{Root: in.root, Version: version, Program: program, Home: home, ResolvConf: "/etc/resolv.conf",
-				LoaderDirs: netboot.SystemLoaderDirs, Commands: slices.AppendSeq([]string{"tortuga"}, maps.Keys(bareNames(in.command.Root())))}
+			options := engine.Options{Root: in.root, Version: version, ProgramDir: filepath.Dir(program), Home: home, ResolvConf: "/etc/resolv.conf",
+				LoaderDirs: netboot.SystemLoaderDirs, Furnish: func() error { return furnish(in.root, program) }}
 			if dirs := os.Getenv("TORTUGA_LOADER_PATH"); dirs != "" {
 				options.LoaderDirs = filepath.SplitList(dirs)
 			}
@@ -56,37 +59,55 @@ func serve() *cobra.Command {
 
 func stop() *cobra.Command {
 	return &cobra.Command{
-		Use:   "stop",
-		Short: "Stop the engine",
-		Long:  "Stop the engine and its boot services. Running nodes carry on. The next command, other than status, starts it again.",
+		Use:     "stop",
+		Short:   "Stop the engine",
+		Long:    "Stop the engine and its boot services. Running nodes carry on. The next command, other than status, starts it again.",
+		Example: "  tortuga stop",
+		RunE:    run(stopEngine),
+	}
+}
+
+func stopEngine(in *invocation) error {
+	if running, err := in.attach(); !running {
+		return err
+	} else if err := do(in, api.StopEngine, api.None{}); err != nil || in.remote {
+		return err
+	}
+	// The engine lets go of the store last. Only its owner can watch that.
+	file, err := os.Open(in.root.Store())
+	if errors.Is(err, fs.ErrPermission) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	for deadline := time.Now().Add(30 * time.Second); syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil; time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return errors.New("an engine still runs after 30 seconds; see 'tortuga status'")
+		}
+	}
+	return nil
+}
+
+func openAPICommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "openapi",
+		Short:   "Print the REST API's OpenAPI document",
+		Example: "  tortuga openapi > tortuga.json",
 		RunE: run(func(in *invocation) error {
-			if running, err := in.attach(); !running {
-				return err
-			}
-			if err := do(in, api.StopEngine, api.None{}); err != nil {
-				return err
-			}
-			// The engine lets go of the store last.
-			file, err := os.Open(in.root.Store())
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			for deadline := time.Now().Add(30 * time.Second); syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil; time.Sleep(2 * time.Millisecond) {
-				if time.Now().After(deadline) {
-					return errors.New("an engine still runs after 30 seconds; see 'tortuga status'")
-				}
-			}
-			return nil
+			document, err := openapi.Document(version)
+			_, _ = in.out.Write(append(document, '\n')) // Flush reports a failure
+			return err
 		}),
 	}
 }
 
 func status() *cobra.Command {
 	return readable(&cobra.Command{
-		Use:   "status",
-		Short: "Show the engine, its services and the count of nodes",
-		Long:  "Show the engine, its services, the count of nodes and unknown machines that tried to boot.\nIt never starts the engine, and fails if none is running.",
+		Use:     "status",
+		Short:   "Show the engine, its services and the count of nodes",
+		Long:    "Show the engine, its services, the count of nodes and unknown machines that tried to boot.\nIt never starts the engine, and fails if none is running.",
+		Example: "  tortuga status --json",
 		RunE: run(func(in *invocation) error {
 			if running, err := in.attach(); err != nil {
 				return err

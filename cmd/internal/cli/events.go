@@ -16,9 +16,10 @@ var errEnough = errors.New("enough events")
 func events() *cobra.Command {
 	var once bool
 	command := readable(&cobra.Command{
-		Use:   "events",
-		Short: "Show recent events and follow new ones",
-		Long:  "Show the events that the engine remembers, and follow new ones. With --json, each is an object on its own line.",
+		Use:     "events",
+		Short:   "Show recent events and follow new ones",
+		Long:    "Show the events that the engine remembers, and follow new ones. With --json, each is an object on its own line.",
+		Example: "  tortuga events --no-follow",
 		RunE: run(func(in *invocation) error {
 			if err := in.connect(); err != nil {
 				return err

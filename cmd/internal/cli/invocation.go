@@ -4,10 +4,13 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/term"
 
 	"cluster/tortuga/engine/api"
@@ -22,7 +25,9 @@ type invocation struct {
 	args    []string
 	root    layout.Root
 	out     *bufio.Writer
-	client  *api.Client
+	// remote is set, like client, by connecting.
+	remote bool
+	client *api.Client
 }
 
 func newInvocation(command *cobra.Command, args []string) (*invocation, error) {
@@ -34,6 +39,9 @@ func newInvocation(command *cobra.Command, args []string) (*invocation, error) {
 func call[In, Out any](in *invocation, route api.Route[In, Out], input In) (out Out, err error) {
 	if err := in.connect(); err != nil {
 		return out, err
+	}
+	if level, _ := in.command.Flags().GetString("debug"); strings.EqualFold(level, "debug") {
+		note("%s %s%s", route.Method, in.client.Base, route.Path)
 	}
 	return route.Call(in.ctx, in.client, input)
 }
@@ -75,15 +83,61 @@ func readable(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-func (in *invocation) wantsJSON() bool {
-	wanted, _ := in.command.Flags().GetBool("json")
-	return wanted
+func (in *invocation) wantsJSON() bool { return in.has("json") }
+
+// has reports whether a switch is on.
+func (in *invocation) has(flag string) bool {
+	on, _ := in.command.Flags().GetBool(flag)
+	return on
 }
 
 func (in *invocation) printJSON(value any) error {
 	encoder := json.NewEncoder(in.out)
 	encoder.SetIndent("", "    ")
+	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
+}
+
+// show prints a value as JSON, under a key if one is given, or else with print.
+func (in *invocation) show(envelope string, value any, print func()) error {
+	switch {
+	case !in.wantsJSON():
+		print()
+		return nil
+	case envelope != "":
+		return in.printJSON(map[string]any{envelope: value})
+	}
+	return in.printJSON(value)
+}
+
+// names prints one on each line, or a JSON array.
+func (in *invocation) names(names []string) error {
+	return in.show("", append([]string{}, names...), func() {
+		for _, name := range names {
+			in.line("%s", name)
+		}
+	})
+}
+
+// structured prints what Univa's prints as YAML, with the keys of its JSON.
+func (in *invocation) structured(value any) error {
+	if in.wantsJSON() {
+		return in.printJSON(value)
+	}
+	var plain any
+	data, err := json.Marshal(value)
+	encoder := yaml.NewEncoder(in.out)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	return errors.Join(err, yaml.Unmarshal(data, &plain), encoder.Encode(plain), encoder.Close())
+}
+
+// python writes a boolean as Univa's does.
+func python(value bool) string {
+	if value {
+		return "True"
+	}
+	return "False"
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

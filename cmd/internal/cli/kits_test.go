@@ -190,7 +190,7 @@ func TestAnImportIsResumedAfterACrash(t *testing.T) {
 	<-halfway
 	c.crash()
 	contains(t, wait().Err, "resumes")
-	harness.Eventually(t, "the kit", func() bool { return c.Run("get-kit-list") == "simulated-1-0\n" })
+	harness.Eventually(t, "the kit", func() bool { return c.Run("get-kit-list --os") == "simulated-1-0\n" })
 	if told := c.Run("events --no-follow") + harness.ReadFile(t, c.Root.Log()); strings.Contains(told, "hunter2") {
 		t.Error("the URL's signature has leaked")
 	}

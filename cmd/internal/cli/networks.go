@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"strings"
+	"cmp"
 
 	"github.com/spf13/cobra"
 
@@ -9,115 +9,106 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-func addNIC() *cobra.Command {
-	var input api.NewNIC
-	var address, netmask string
-	var autodetect bool
-	command := &cobra.Command{
-		Use:     "add-nic",
-		Short:   "Provision nodes through an interface of the installer",
-		Example: "  tortuga add-nic --nic eth1",
-		RunE: run(func(in *invocation) error {
-			if autodetect == (input.Device != "") {
-				return usageError("Give --nic DEVICE, or --autodetect to list the interfaces")
-			} else if autodetect {
-				return listUnmanaged(in)
-			}
-			if address != "" {
-				input.Address = address + "/" + netmask
-			}
-			network, err := call(in, api.AddNIC, input)
-			if err == nil {
-				in.line("Adding network [%s/%s]", network.Address, network.Netmask)
-				in.line("Adding provisioning NIC [%s] with address [%s]", network.Installer.Device, network.Installer.IP)
-			}
-			return err
-		}),
-	}
-	flags := command.Flags()
-	flags.StringVar(&input.Device, "nic", "", "the `DEVICE`, such as eth1, eth1.100 or eth1:0")
-	flags.BoolVar(&autodetect, "autodetect", false, "list the interfaces that could be added")
-	flags.StringVar(&address, "ip-address", "", "the installer's `ADDRESS`, if the interface has several or none yet")
-	flags.StringVar(&netmask, "netmask", "", "its `NETMASK` or prefix length")
-	flags.BoolVar(&input.Force, "force", false, "accept the interface of the default route")
-	ignored(flags, "no-sync")
-	command.MarkFlagsRequiredTogether("ip-address", "netmask")
-	return command
-}
-
-func listUnmanaged(in *invocation) error {
-	interfaces, err := call(in, api.ListInterfaces, api.None{})
-	if err != nil {
-		return err
-	}
-	var names []string
-	for _, found := range interfaces {
-		if !found.Managed && !found.Loopback && found.PortOf == "" {
-			names = append(names, found.Name)
-		}
-	}
-	in.line("The following NICs are not currently managed: %s", strings.Join(names, " "))
-	return nil
-}
-
 func addNetwork() *cobra.Command {
 	return networkCommand(api.AddNetwork, &cobra.Command{
-		Use:     "add-network",
-		Short:   "Add a network that the installer reaches through a DHCP relay",
-		Example: "  tortuga add-network --network 10.2.0.0/24 --gateway 10.2.0.254",
+		Use:   "add-network",
+		Short: "Add a network behind a DHCP relay, or a public one",
+		Example: "  tortuga add-network --network 10.2.0.0/24 --gateway 10.2.0.254\n" +
+			"  tortuga add-network --network 192.0.2.0/24 --type public --dhcp",
 	})
 }
 
 func updateNetwork() *cobra.Command {
 	return networkCommand(api.UpdateNetwork, &cobra.Command{
-		Use:     "update-network",
-		Short:   "Change a network's gateway or where its addresses start",
-		Example: "  tortuga update-network --network 10.0.0.0/24 --start-ip 10.0.0.100",
+		Use:   "update-network",
+		Short: "Change a network: its gateway, where its addresses start, NAT",
+		Example: "  tortuga update-network --network 10.0.0.0/24 --start-ip 10.0.0.100\n" +
+			"  tortuga update-network --network 10.0.0.0/24 --nat",
 	})
 }
 
 func networkCommand(route api.Route[api.NetworkChange, api.Network], command *cobra.Command) *cobra.Command {
 	var input api.NetworkChange
-	var address, netmask string
-	command.RunE = run(func(in *invocation) error {
-		if address != "" {
-			input.Network = address + "/" + netmask
-		}
-		return do(in, route, input)
-	})
+	onNetwork(command, &input.Network, func(in *invocation) error { return do(in, route, input) })
 	flags := command.Flags()
-	flags.StringVar(&input.Network, "network", "", "the network, as `ADDRESS/NETMASK` or ADDRESS/LENGTH")
-	flags.StringVar(&address, "address", "", "the network's `ADDRESS`, with --netmask in place of --network")
-	flags.StringVar(&netmask, "netmask", "", "the network's `NETMASK`")
 	optional(flags, &input.Name, "name", verbatim, "its `NAME`")
+	optional(flags, &input.Type, "type", verbatim, "whether Tortuga serves it, `provision|public`")
 	optional(flags, &input.Gateway, "gateway", verbatim, "the nodes' default router, an `ADDRESS` (default the installer)")
 	optional(flags, &input.StartIP, "start-ip", verbatim, "the first `ADDRESS` to give to nodes")
 	optional(flags, &input.Increment, "increment", parseNumber, "the `STEP` between nodes' addresses (default 1)")
+	choice(flags, &input.UsingDHCP, "dhcp", true, "another server assigns the addresses")
+	choice(flags, &input.UsingDHCP, "static", false, "Tortuga assigns them (the default)")
+	yesOrNo(flags, &input.NAT, "nat", "let nodes reach other networks under the installer's address")
+	optional(flags, &input.Suffix, "suffix", verbatim, "the `TEXT` that follows the installer's short name on it, such as -ib")
+	optional(flags, &input.Options, "options", verbatim, "`KEY=VALUE` pairs with semicolons between, kept for scripts")
+	optional(flags, &input.VLAN, "vlan-id", parseNumber, "its VLAN `NUMBER`, kept in the options")
+	optional(flags, &input.VLANParent, "vlan-parent-network", verbatim, "the `NETWORK` that carries that VLAN")
+	command.MarkFlagsMutuallyExclusive("dhcp", "static")
+	command.MarkFlagsRequiredTogether("vlan-id", "vlan-parent-network")
+	return command
+}
+
+// onNetwork makes a command take its network as --network, or as --address and --netmask.
+func onNetwork(command *cobra.Command, network *string, body func(*invocation) error) *cobra.Command {
+	var address, netmask string
+	command.RunE = run(func(in *invocation) error {
+		if address != "" {
+			*network = address + "/" + netmask
+		} else if *network == "" {
+			return usageError("The network is empty")
+		}
+		return body(in)
+	})
+	flags := command.Flags()
+	flags.StringVar(network, "network", "", "the network, as `ADDRESS/NETMASK` or ADDRESS/LENGTH")
+	flags.StringVar(&address, "address", "", "the network's `ADDRESS`, with --netmask in place of --network")
+	flags.StringVar(&netmask, "netmask", "", "the network's `NETMASK`")
 	command.MarkFlagsOneRequired("network", "address")
 	command.MarkFlagsMutuallyExclusive("network", "address")
 	command.MarkFlagsRequiredTogether("address", "netmask")
 	return command
 }
 
+func deleteNetwork() *cobra.Command {
+	var input api.NetworkChoice
+	return onNetwork(&cobra.Command{
+		Use:     "delete-network",
+		Short:   "Delete a network that no profile or node is on",
+		Example: "  tortuga delete-network --network 10.2.0.0/24",
+	}, &input.Network, func(in *invocation) error { return do(in, api.DeleteNetwork, input) })
+}
+
+func getNetwork() *cobra.Command {
+	var input api.NetworkChoice
+	return readable(onNetwork(&cobra.Command{
+		Use:     "get-network",
+		Short:   "Show one network in full",
+		Example: "  tortuga get-network --network 10.0.0.0/24",
+	}, &input.Network, func(in *invocation) error {
+		found, err := call(in, api.ListNetworks, input)
+		if err != nil {
+			return err
+		}
+		network := found[0]
+		return in.show("network", network, func() {
+			printNetwork(in, network)
+			in.line("  - Increment: %d", network.Increment)
+			in.line("  - Suffix: %s", cmp.Or(network.Suffix, "None"))
+			in.line("  - Options: %s", cmp.Or(network.Options, "None"))
+		})
+	}))
+}
+
 func getNetworkList() *cobra.Command {
 	return readable(&cobra.Command{
-		Use:   "get-network-list",
-		Short: "List the networks",
+		Use:     "get-network-list",
+		Short:   "List the networks",
+		Example: "  tortuga get-network-list --json",
 		RunE: run(func(in *invocation) error {
 			found := in.wantsJSON()
-			err := list(in, api.ListNetworks, api.None{}, func(network api.Network) {
+			err := list(in, api.ListNetworks, api.NetworkChoice{}, func(network api.Network) {
 				found = true
-				in.line("- Network: %s/%s", network.Address, network.Netmask)
-				in.line("  - Name: %s", network.Name)
-				// Every network is of this one kind: Tortuga, not another server, assigns its addresses.
-				in.line("  - Type: provision")
-				in.line("  - DHCP enabled: False")
-				if network.StartIP.IsValid() {
-					in.line("  - Start IP: %s", network.StartIP)
-				}
-				if network.Gateway.IsValid() {
-					in.line("  - Gateway: %s", network.Gateway)
-				}
+				printNetwork(in, network)
 			})
 			if err == nil && !found {
 				err = model.Errorf(model.General, "There are no networks; add one with 'add-nic --nic DEVICE'")
@@ -125,4 +116,65 @@ func getNetworkList() *cobra.Command {
 			return err
 		}),
 	})
+}
+
+func printNetwork(in *invocation, network api.Network) {
+	in.line("- Network: %s", network)
+	in.line("  - Name: %s", network.Name)
+	in.line("  - Type: %s", network.Type)
+	in.line("  - DHCP enabled: %s", python(network.UsingDHCP))
+	if network.StartIP.IsValid() {
+		in.line("  - Start IP: %s", network.StartIP)
+	}
+	if network.Gateway.IsValid() {
+		in.line("  - Gateway: %s", network.Gateway)
+	}
+	if network.NAT {
+		in.line("  - NAT: True")
+	}
+}
+
+func getProvisioningNetworks() *cobra.Command {
+	type subnet struct {
+		Netmask string `json:"netmask"`
+		Network string `json:"network"`
+	}
+	return readable(&cobra.Command{
+		Use:     "get-provisioning-networks",
+		Short:   "List the provisioning networks as YAML",
+		Example: "  tortuga get-provisioning-networks",
+		RunE: run(func(in *invocation) error {
+			networks, err := call(in, api.ListNetworks, api.NetworkChoice{})
+			if err != nil {
+				return err
+			}
+			subnets := []subnet{}
+			for _, network := range networks {
+				if network.Type == api.ProvisionNetwork {
+					subnets = append(subnets, subnet{network.Netmask, network.Address.String()})
+				}
+			}
+			return in.structured(subnets)
+		}),
+	})
+}
+
+func proxyConfig() *cobra.Command {
+	var input api.ProxyChange
+	command := family(&cobra.Command{
+		Use:     "tortuga-proxy-config",
+		Short:   "Pass paths of the nodes' web server on to other servers",
+		Example: "  tortuga-proxy-config add /mirrors/epel https://mirror.example.org/epel",
+	}, readable(&cobra.Command{Use: "list", Short: "List the paths", RunE: run(func(in *invocation) error {
+		return list(in, api.ListProxies, api.None{}, func(proxy api.Proxy) { in.line("%s -> %s", proxy.Path, proxy.URL) })
+	})}), &cobra.Command{Use: "add PATH URL", Short: "Pass a path on", Args: cobra.ExactArgs(2), RunE: run(func(in *invocation) error {
+		input.Path, input.URL = in.args[0], in.args[1]
+		return do(in, api.AddProxy, input)
+	})}, &cobra.Command{Use: "delete PATH", Short: "Stop passing a path on", Args: cobra.ExactArgs(1), RunE: run(func(in *invocation) error {
+		input.Path = in.args[0]
+		return do(in, api.DeleteProxy, input)
+	})})
+	command.PersistentFlags().BoolVarP(&input.Force, "force", "f", false, "replace the path's URL")
+	command.PersistentFlags().BoolVarP(&input.DryRun, "dry-run", "n", false, "only check the change")
+	return command
 }

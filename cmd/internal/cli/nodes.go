@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"os"
 	"slices"
 	"strings"
 
@@ -18,6 +20,10 @@ func updateNodeStatus() *cobra.Command {
 		Long:    "Set nodes' state by hand. Installed, Provisioned and --boot-from 1 each withdraw a pending wipe.",
 		Example: "  tortuga update-node-status --node n001 --status Installed",
 		RunE: run(func(in *invocation) error {
+			if input.Spec == "" {
+				own, _ := os.Hostname()
+				input.Spec = model.ShortName(own)
+			}
 			if input.State == "" && input.BootFromDisk == nil {
 				input.State = string(model.Installed)
 			}
@@ -27,7 +33,7 @@ func updateNodeStatus() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	nodesFlag(flags, &input.Spec, "", "the nodes, as a `NODESPEC`")
+	nodesFlag(flags, &input.Spec, "", "the nodes, as a `NODESPEC` (default this machine)")
 	flags.StringVar(&input.State, "status", "", "the `STATE` (default Installed, unless --boot-from is given)")
 	optional(flags, &input.BootFromDisk, "boot-from", func(text string) (bool, error) {
 		if text != "0" && text != "1" {
@@ -35,35 +41,75 @@ func updateNodeStatus() *cobra.Command {
 		}
 		return text == "1", nil
 	}, "`1|0`: boot from the disk or the network")
-	required(command, "node")
 	return command
 }
 
-func rebootNode() *cobra.Command {
-	var input api.Reboot
+func updateNode() *cobra.Command {
+	var input api.NodeChange
+	var macs, addresses []string
 	command := &cobra.Command{
-		Use:   "reboot-node",
-		Short: "Restart nodes, or wipe and reinstall them",
-		Long: "Restart nodes through their agents. With --reinstall, a node whose OS is on disk is WIPED at its\n" +
-			"next network boot, if that comes within a day.",
-		Example: "  tortuga reboot-node --node 'n[001-004]' --reinstall",
+		Use:   "update-node [NODESPEC]",
+		Short: "Change a node's MAC, addresses, name or kernel arguments, or its software profile",
+		Long: "Change nodes. A new MAC never wipes anything. A new software profile reinstalls the node,\n" +
+			"and so WIPES it if that OS installs to disk; the command asks first, or needs --force.",
+		Example: "  tortuga update-node n017 --mac-addr 52:54:00:12:34:99\n" +
+			"  tortuga update-node --node 'n[001-004]' --software-profile gpu --force",
+		Args: cobra.MaximumNArgs(1),
 		RunE: run(func(in *invocation) error {
-			result, err := call(in, api.RebootNodes, input)
-			noteUnmatched(result.Selection)
-			switch {
-			case err != nil || len(result.Unreachable) == 0:
-				return err
-			case !input.Reinstall:
-				return model.Errorf(model.OperationFailed, "No agent is connected on %s; restart by hand", model.Fold(result.Unreachable))
+			if (input.Spec == "") == (len(in.args) == 0) {
+				return usageError("Name the nodes once, as the argument or with --node")
 			}
-			note("The reinstall happens at the next network boot, but no agent is connected on %s; restart by hand.", model.Fold(result.Unreachable))
-			return nil
+			input.Spec, input.NICs, input.Confirmed = input.Spec+strings.Join(in.args, ""), nicsOf(macs, addresses), input.Force
+			if in.command.Flags().Changed("software-profile") && input.SoftwareProfile == "" || in.command.Flags().Changed("host-name") && input.Name == "" {
+				return usageError("The software profile or name is empty")
+			} else if input.SoftwareProfile != "" && !input.Force && canAsk() {
+				if err := confirmMove(in, &input); err != nil {
+					return err
+				}
+			}
+			result, err := call(in, api.UpdateNodes, input)
+			if noteReinstall(result); err == nil && len(addresses)+len(input.Name) > 0 {
+				note("A running node takes its new name or address when it next boots.")
+			}
+			return err
 		}),
 	}
-	nodesFlag(command.Flags(), &input.Spec, "", "the nodes, as a `NODESPEC`")
-	command.Flags().BoolVar(&input.Reinstall, "reinstall", false, "install the OS again")
-	required(command, "node")
+	flags := command.Flags()
+	nodesFlag(flags, &input.Spec, "", "the nodes, as a `NODESPEC`, in place of the argument")
+	listFlag(flags, &macs, "mac-addr", "its new `MAC`[/DEVICE]; with commas, of several NICs")
+	listFlag(flags, &addresses, "ip-address", "its new `ADDRESS`[/DEVICE]")
+	flags.StringVar(&input.Name, "host-name", "", "its new `NAME`")
+	optional(flags, &input.KernelParams, "kernel-parameters", verbatim, "kernel `ARGUMENTS` to follow the profile's; empty clears them")
+	optional(flags, &input.Rack, "rack", parseNumber, "the rack `NUMBER`")
+	tagsFlag(flags, &input.Tags)
+	listFlag(flags, &input.RemoveTags, "remove-tags", "remove tags, as `KEY`[,KEY]")
+	flags.StringVar(&input.SoftwareProfile, "software-profile", "", "move to this software `PROFILE`, and reinstall")
+	flags.BoolVar(&input.Force, "force", false, "do not ask, and pass soft locks and the minimum")
+	command.MarkFlagsOneRequired("mac-addr", "ip-address", "host-name", "kernel-parameters", "rack", "tags", "remove-tags", "software-profile")
 	return command
+}
+
+// confirmMove narrows the spec to the nodes shown, so that none added meanwhile is wiped unseen.
+func confirmMove(in *invocation, input *api.NodeChange) error {
+	target, err := call(in, api.GetSoftwareProfile, api.ProfileQuery{Target: api.Target{Name: input.SoftwareProfile}})
+	if err != nil {
+		return err
+	}
+	nodes, err := call(in, api.ListNodes, api.NodeFilter{Spec: input.Spec})
+	if err != nil {
+		return err
+	}
+	names := nodeNames(slices.DeleteFunc(nodes, func(node api.Node) bool { return node.SoftwareProfile == model.InstallerProfile }))
+	input.Spec, input.Confirmed = cmp.Or(model.Fold(names), input.Spec), true
+	return confirm("Move %s (%s) to [%s] and reinstall? If its OS installs to disk, that WIPES the disks.", model.Plural(len(names), "node"), input.Spec, target.Name)
+}
+
+func nodeNames(nodes []api.Node) []string {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Name
+	}
+	return names
 }
 
 func deleteNode() *cobra.Command {

@@ -24,10 +24,8 @@ func getNodeStatus() *cobra.Command {
 			} else if notInstalled {
 				filter.NotState = string(model.Installed)
 			}
-			nodes, err := call(in, api.ListNodes, filter)
+			nodes, err := findNodes(in, filter)
 			switch {
-			case err != nil && model.AsError(err).Code == model.NodeNotFound:
-				return model.Errorf(model.General, "%v", err) // as Univa's does
 			case err != nil:
 				return err
 			case in.wantsJSON():
@@ -58,6 +56,33 @@ func getNodeStatus() *cobra.Command {
 	ignored(flags, "all")
 	command.MarkFlagsMutuallyExclusive("state", "installed", "not-installed")
 	return command
+}
+
+func getNodeList() *cobra.Command {
+	var filter api.NodeFilter
+	command := readable(&cobra.Command{
+		Use:     "get-node-list",
+		Short:   "List nodes by name",
+		Example: "  tortuga get-node-list --tag gpu",
+		RunE: run(func(in *invocation) error {
+			nodes, err := findNodes(in, filter)
+			if err != nil {
+				return err
+			}
+			return in.names(nodeNames(nodes))
+		}),
+	})
+	tagFilterFlag(command.Flags(), &filter.Tags)
+	return command
+}
+
+// findNodes fails with 1 where nothing matches, as Univa's does.
+func findNodes(in *invocation, filter api.NodeFilter) ([]api.Node, error) {
+	nodes, err := call(in, api.ListNodes, filter)
+	if err != nil && model.AsError(err).Code == model.NodeNotFound {
+		err = model.Errorf(model.General, "%v", err)
+	}
+	return nodes, err
 }
 
 func printGroups(in *invocation, nodes []api.Node, group func(*api.Node) string, short bool) {
@@ -96,6 +121,9 @@ func printNode(in *invocation, node *api.Node) {
 	in.line("    Hardware Profile: %s", node.HardwareProfile)
 	in.line("    Boot: %s", node.BootFrom)
 	in.line("    Status: %s, Locked: %s", node.State, node.Locked)
+	if node.KernelParams != "" {
+		in.line("    Kernel parameters: %s", node.KernelParams)
+	}
 	if node.Message != "" {
 		in.line("    Message: %s", node.Message)
 	}

@@ -12,8 +12,9 @@ import (
 func getNodeRequests() *cobra.Command {
 	var id string
 	command := readable(&cobra.Command{
-		Use:   "get-node-requests",
-		Short: "Show add-nodes requests that are pending or have failed",
+		Use:     "get-node-requests",
+		Short:   "Show add-nodes requests that are pending or have failed",
+		Example: "  tortuga get-node-requests -r 0b6e6a54-6f0c-4d5b-9a53-1d0c5a9e7c11",
 		RunE: run(func(in *invocation) error {
 			if id == "" {
 				return list(in, api.ListRequests, api.RequestFilter{Kind: model.AddRequest}, func(request api.Request) { printRequest(in, request) })

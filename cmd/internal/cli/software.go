@@ -1,29 +1,36 @@
 package cli
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/api/formats"
 	"cluster/tortuga/store/model"
 )
 
 func createSoftwareProfile() *cobra.Command {
 	var input api.NewSoftwareProfile
 	var mediaRequired *bool
+	var applyTemplate func() error
 	command := named(&cobra.Command{
-		Use:     "create-software-profile",
-		Short:   "Create a profile that says what runs on nodes",
-		Example: "  tortuga create-software-profile compute --os debian-12-x86_64 --max-nodes 100",
+		Use:   "create-software-profile",
+		Short: "Create a profile that says what runs on nodes",
+		Example: "  tortuga create-software-profile compute --os debian-12-x86_64 --max-nodes 100\n" +
+			"  tortuga create-software-profile gpu --template template.json",
 	}, &input.Name, func(in *invocation) error {
-		input.NoOSMedia = mediaRequired != nil && !*mediaRequired
+		if err := applyTemplate(); err != nil {
+			return err
+		} else if mediaRequired != nil {
+			input.NoOSMedia = !*mediaRequired
+		}
 		return do(in, api.CreateSoftwareProfile, input)
 	})
+	applyTemplate = templateFlags(command, &input, &input.Name, formats.FillSoftware)
 	softwareFlags(command, &input.With)
 	flags := command.Flags()
 	flags.StringVar(&input.OS, "os", "", "the OS kit, as `NAME`[-VERSION[-ARCH]] (default the only one)")
 	flags.StringVar(&input.Type, "type", "", "the profile's `TYPE` (default compute)")
+	flags.BoolVar(&input.Unmanaged, "unmanaged", false, "nodes are only known of: they get no OS and no core component")
 	yesOrNo(flags, &mediaRequired, "os-media-required", "nodes get their OS from a kit (the default)")
 	return command
 }
@@ -69,6 +76,11 @@ func updateSoftwareProfile() *cobra.Command {
 	optional(flags, &partition.Size, "size", model.ParseSize, "partition: its `SIZE` in MB, GB or TB")
 	optional(flags, &partition.MaxSize, "max-size", model.ParseSize, "partition: the `SIZE` it may grow to")
 	optional(flags, &partition.Options, "options", verbatim, "partition: its mount `OPTIONS`")
+	const kept = " that is kept for scripts, and has no effect"
+	optional(flags, &partition.DiskSize, "disk-size", model.ParseSize, "partition: a `SIZE`"+kept)
+	optional(flags, &partition.DirectAttachment, "direct-attachment", verbatim, "partition: `TEXT`"+kept)
+	optional(flags, &partition.IndirectAttachment, "indirect-attachment", verbatim, "partition: `TEXT`"+kept)
+	optional(flags, &partition.SANVolume, "san-volume", verbatim, "partition: `TEXT`"+kept)
 	yesOrNo(flags, &partition.Grow, "grow", "partition: take the space that is left")
 	yesOrNo(flags, &partition.Preserve, "preserve", "partition: keep its data through a reinstall")
 	yesOrNo(flags, &partition.BootLoader, "boot-loader", "partition: put the boot loader in a partition, not the MBR")
@@ -77,17 +89,13 @@ func updateSoftwareProfile() *cobra.Command {
 
 func softwareFlags(command *cobra.Command, change *api.SoftwareProfileChange) {
 	profileFlags(command, &change.ProfileChange)
-	optional(command.Flags(), &change.MinNodes, "min-nodes", parseLimit, "refuse deletes that leave fewer than `N|none`")
-	optional(command.Flags(), &change.MaxNodes, "max-nodes", parseLimit, "refuse adds that make more than `N|none` (default 25)")
+	optional(command.Flags(), &change.DataRoot, "data-root", verbatim, "a `PATH` that is kept for scripts, and has no effect")
+	optional(command.Flags(), &change.DataRsync, "data-rsync", verbatim, "`TEXT` that is kept for scripts, and has no effect")
+	optional(command.Flags(), &change.MinNodes, "min-nodes", model.ParseLimit, "refuse deletes that leave fewer than `N|none`")
+	optional(command.Flags(), &change.MaxNodes, "max-nodes", model.ParseLimit, "refuse adds that make more than `N|none` (default 25)")
 }
 
-func parseLimit(text string) (int, error) {
-	if strings.EqualFold(text, "none") {
-		return model.NoLimit, nil
-	}
-	return parseNumber(text)
-}
-
-func getSoftwareProfileList() *cobra.Command {
-	return profileList("software", api.ListSoftwareProfiles, func(p api.SoftwareProfile) string { return p.Name })
+func copySoftwareProfile() *cobra.Command { return profileCopy("software", api.CopySoftwareProfile) }
+func deleteSoftwareProfile() *cobra.Command {
+	return profileDelete("software", api.DeleteSoftwareProfile)
 }

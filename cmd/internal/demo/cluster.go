@@ -46,7 +46,7 @@ func withCluster(ctx context.Context, nodes int, use func(context.Context, *clus
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	running, err := engine.Start(ctx, engine.Options{Root: c.root, Version: "demo", Program: filepath.Join(c.dir, "tortuga")})
+	running, err := engine.Start(ctx, engine.Options{Root: c.root, Version: "demo", ProgramDir: c.dir, Furnish: func() error { return nil }})
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func withCluster(ctx context.Context, nodes int, use func(context.Context, *clus
 // configure does what the quickstart does.
 func (c *cluster) configure(ctx context.Context, site rack.Site, nodes int) (err error) {
 	const profile = "compute"
-	step(ctx, c, &err, api.RunSetup, api.Setup{DNSZone: "demo", Ports: site.Ports})
+	step(ctx, c, &err, api.RunSetup, api.Setup{DNSZone: "demo", Ports: site.Ports, APIAddress: site.Installer.Addr().String()})
 	step(ctx, c, &err, api.AddNIC, api.NewNIC{Device: "lo", Address: site.Installer.String(), Force: true})
 	step(ctx, c, &err, api.UpdateNetwork, api.NetworkChange{Network: site.Installer.String(), Gateway: new(site.Relay.String())})
 	for _, component := range []model.Component{model.DHCPComponent, model.DNSComponent} {

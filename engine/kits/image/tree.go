@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"cluster/tortuga/engine/archive"
 	"cluster/tortuga/engine/kits/media"
 )
 
@@ -108,7 +109,7 @@ func (t *tree) read(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := media.Decompress(file)
+	content, err := archive.Decompress(file)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"cluster/tortuga/engine/archive"
 	"cluster/tortuga/store/model"
 )
 
@@ -84,7 +85,7 @@ func (o *Opener) openFile(name, location string) (Medium, error) {
 			return Medium{}, model.Errorf(model.InvalidArgument, "The ISO [%s] is damaged (%v); download it again", name, err)
 		}
 		return Medium{Name: name, iso: root}, nil
-	case isArchive(head):
+	case archive.Is(head):
 		return Medium{Name: name, Archive: location}, nil
 	}
 	return Medium{}, Unknown(name)

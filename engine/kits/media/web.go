@@ -12,6 +12,7 @@ import (
 	"os"
 	"time"
 
+	"cluster/tortuga/engine/archive"
 	"cluster/tortuga/store/model"
 )
 
@@ -83,7 +84,7 @@ func (o *Opener) openURL(ctx context.Context, location string) (Medium, error) {
 	defer response.Body.Close()
 	body := bufio.NewReaderSize(response.Body, sniffSize)
 	switch head, _ := body.Peek(sniffSize); {
-	case !isISO(head) && !isArchive(head):
+	case !isISO(head) && !archive.Is(head):
 		return tree, nil
 	case o.Scratch == "":
 		return Medium{}, ErrNeedsImport

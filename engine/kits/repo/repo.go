@@ -18,7 +18,7 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-// Server answers for NAME/VERSION/ARCH/FILE.
+// Server answers for /repos/NAME/VERSION/ARCH/FILE, and for the admins' proxies.
 type Server struct {
 	// lifetime, not a request, bounds a download: other nodes may wait for it.
 	lifetime context.Context
@@ -39,7 +39,10 @@ func Path(kit *model.OSKit) string {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	file, err := s.open(netboot.RepoPath + r.URL.Path)
+	if s.passOn(w, r) {
+		return
+	}
+	file, err := s.open(r.URL.Path)
 	netboot.ServeFile(w, r, file, err)
 }
 

@@ -1,0 +1,74 @@
+// Package adapters is how the engine talks to resource adapters, and the rules
+// for the settings that they describe.
+package adapters
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"cluster/tortuga/store/model"
+)
+
+// Describe asks an adapter's program for its settings.
+func Describe(ctx context.Context, program string) (adapter model.Adapter, err error) {
+	output, err := run(ctx, 30*time.Second, program, "describe")
+	if err != nil {
+		return adapter, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(output))
+	decoder.DisallowUnknownFields() // a mistyped "secret" must not leave a password in the clear
+	if err := decoder.Decode(&adapter); err != nil {
+		return adapter, fmt.Errorf("its answer is not a description in JSON: %w", err)
+	}
+	return adapter, checkDescription(&adapter)
+}
+
+func checkDescription(adapter *model.Adapter) error {
+	types := []model.SettingType{"", model.StringSetting, model.IntegerSetting, model.BooleanSetting, model.FileSetting, model.TagsSetting}
+	for i, setting := range adapter.Settings {
+		unknown := func(key string) bool { return adapter.Setting(key) == nil }
+		switch {
+		case !model.Word(setting.Key, "_-.") || setting.Key != strings.ToLower(setting.Key) || adapter.Setting(setting.Key) != &adapter.Settings[i]:
+			return fmt.Errorf("the key %q is repeated, or is not a word in lower case", setting.Key)
+		case !slices.Contains(types, setting.Type):
+			return fmt.Errorf("the type of [%s] is not one of %v", setting.Key, types[1:])
+		case slices.ContainsFunc(slices.Concat(setting.Requires, setting.Excludes), unknown):
+			return fmt.Errorf("[%s] requires or excludes a key that is not described", setting.Key)
+		}
+	}
+	return nil
+}
+
+// run returns a program's output. At the deadline it ends the program's children too.
+func run(ctx context.Context, limit time.Duration, program string, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	var output, complaints bounded
+	command := exec.CommandContext(ctx, program, args...)
+	command.Stdout, command.Stderr, command.WaitDelay = &output, &complaints, time.Second
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	switch err := command.Run(); {
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("it did not finish in %s", limit)
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay): // that only means it left a child running
+		return nil, fmt.Errorf("%w: %s", err, model.Clip(strings.TrimSpace(string(complaints)), 400))
+	}
+	return output, nil
+}
+
+// bounded keeps the first megabyte that is written to it.
+type bounded []byte
+
+func (b *bounded) Write(data []byte) (int, error) {
+	*b = append(*b, data[:min(len(data), 1<<20-len(*b))]...)
+	return len(data), nil
+}

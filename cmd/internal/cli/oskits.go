@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+)
+
+func installOSKit() *cobra.Command {
+	var input api.Import
+	var media string
+	command := &cobra.Command{
+		Use:   "install-os-kit",
+		Short: "Import an OS installer or a root image",
+		Long: "Import an operating system. The content tells which kind it is: a Red Hat family installer,\n" +
+			"Debian's netboot tree, or a root file system for diskless nodes. The engine does the work,\n" +
+			"and carries on if this command is interrupted. With --url, paths are those on the installer.",
+		Example: "  tortuga install-os-kit --media Rocky-9-x86_64-dvd.iso\n" +
+			"  tortuga install-os-kit --mirror --media netboot.tar.gz,http://mirror.example.org/debian\n" +
+			"  tortuga install-os-kit --media /srv/images/gpu --name gpu",
+		RunE: run(func(in *invocation) (err error) {
+			if err := in.connect(); err != nil {
+				return err
+			}
+			for _, location := range model.SplitMedia(media) {
+				if location, err = in.onInstaller(location); err != nil {
+					return err
+				}
+				input.Media = append(input.Media, location)
+			}
+			return importMedia(in, input)
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVarP(&media, "media", "m", "", "a folder, ISO, tar archive or URL; separate several `MEDIA` with commas")
+	flags.StringVar(&input.Name, "name", "", "the kit's `NAME`, to keep several of one OS (default the OS's)")
+	flags.BoolVar(&input.Symlinks, "symlinks", false, "link to installer folders instead of copying them")
+	flags.BoolVar(&input.Mirror, "mirror", false, "the URL is a repository, to be proxied and cached")
+	flags.BoolVar(&input.Force, "force", false, "replace the kit of the same name and version")
+	ignored(flags, "no-sync")
+	required(command, "media")
+	return command
+}
+
+func importMedia(in *invocation, input api.Import) error {
+	request, err := call(in, api.InstallOSKit, input)
+	if err != nil {
+		return err
+	}
+	bar := newBar()
+	for err == nil && request.State == model.Pending {
+		bar.show(request.Progress.Fraction(), request.Progress.Doing)
+		request, err = call(in, api.GetRequest, api.RequestQuery{Target: api.Target{Name: request.ID}, Wait: true})
+	}
+	bar.clear()
+	switch {
+	case err != nil:
+		return errors.New("the engine has ended; it resumes the import when it next starts, as get-kit-list will show")
+	case request.Error != nil:
+		return request.Error
+	}
+	in.line("Installed OS kit [%s] (%s, %s)", request.OSKit.Spec, request.OSKit.Arch, request.OSKit.Method)
+	for _, mirror := range request.OSKit.Mirrors {
+		in.line("Nodes get packages from %s through the installer's cache", mirror)
+	}
+	return nil
+}

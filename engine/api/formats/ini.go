@@ -1,0 +1,195 @@
+package formats
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+)
+
+// INI is a file by the rules of Python's configparser, which Go's INI libraries
+// do not keep to. Its errors never quote a value, which may be a secret.
+type INI struct {
+	// Sections have the values of [DEFAULT] too. A file without any has one with no name.
+	Sections []Section
+	// Notes say what was passed over.
+	Notes []string
+}
+
+// Section has its keys in lower case.
+type Section struct {
+	Name     string
+	Line     int
+	Settings []api.Setting
+}
+
+// Get is empty for a key that the section lacks.
+func (s *Section) Get(key string) string {
+	if i := s.index(key); i >= 0 {
+		return s.Settings[i].Value
+	}
+	return ""
+}
+
+func (s *Section) index(key string) int {
+	return slices.IndexFunc(s.Settings, func(setting api.Setting) bool { return setting.Key == key })
+}
+
+const (
+	maxINILines    = 20_000
+	maxSectionKeys = 500
+	maxValueBytes  = 64 << 10
+)
+
+type iniReader struct {
+	INI
+	top, defaults Section
+	current       *Section
+	// indent is that of the last key's line, or -1 where no value can go on.
+	indent int
+	bad    model.BadLines
+}
+
+func (r *iniReader) complain(line int, format string, args ...any) {
+	r.bad.Add(line, model.Errorf(model.InvalidArgument, format, args...))
+}
+
+// ParseINI reads the file, and names each bad line.
+func ParseINI(text string) (INI, error) {
+	lines := strings.Split(unixLines(text), "\n")
+	if len(lines) > maxINILines || strings.ContainsRune(text, 0) {
+		return INI{}, model.Errorf(model.InvalidArgument, "This is not an INI file of at most %d lines; check that it is the right file, saved as text", maxINILines)
+	}
+	r := &iniReader{indent: -1}
+	r.current = &r.top
+	for i, line := range lines {
+		r.read(i+1, line)
+	}
+	switch {
+	case len(r.Sections) == 0:
+		r.Sections = []Section{r.top}
+	case len(r.top.Settings) > 0:
+		r.complain(r.top.Settings[0].Line, "this setting stands above the first section; move it below a [section], or start it with #")
+	}
+	r.unquote(&r.defaults)
+	for i := range r.Sections {
+		r.unquote(&r.Sections[i])
+		r.complete(&r.Sections[i])
+	}
+	return r.INI, r.bad.Err()
+}
+
+func (r *iniReader) read(number int, line string) {
+	text := strings.TrimSpace(line)
+	indent := strings.Index(line, text)
+	switch {
+	case text != "" && strings.ContainsRune("#;", rune(text[0])):
+	case r.indent >= 0 && (text == "" || indent > r.indent):
+		if last := &r.current.Settings[len(r.current.Settings)-1]; len(last.Value) <= maxValueBytes {
+			last.Value += "\n" + text
+		}
+	case text == "":
+	case text[0] == '[':
+		r.indent = -1
+		r.open(number, text)
+	default:
+		r.indent = -1
+		r.set(number, indent, text)
+	}
+}
+
+func (r *iniReader) open(number int, text string) {
+	name, rest, closed := strings.Cut(text[1:], "]")
+	name, rest = strings.Trim(name, " \t\"'"), strings.TrimSpace(rest)
+	switch {
+	case !closed || name == "" || rest != "" && !strings.ContainsRune("#;", rune(rest[0])):
+		r.complain(number, "write a section as [NAME], alone on its line")
+		r.current = &Section{}
+	case name == "DEFAULT":
+		r.current = &r.defaults
+	default:
+		r.Sections = append(r.Sections, Section{Name: name, Line: number})
+		r.current = &r.Sections[len(r.Sections)-1]
+	}
+}
+
+func (r *iniReader) set(number, indent int, text string) {
+	cut := strings.IndexAny(text, "=:")
+	written := strings.Trim(text[:max(cut, 0)], " \t\"'")
+	key := strings.ToLower(written)
+	switch isKey := model.Word(key, "-_."); {
+	case r.current == &r.top && (!isKey || text[cut] == ':' && key != written):
+		r.Notes = append(r.Notes, fmt.Sprintf("Taking line %d for a title.", number))
+	case !isKey:
+		r.complain(number, "write a setting as KEY = VALUE, indent the rest of a long value, or start a comment with #")
+	case r.current.index(key) >= 0:
+		r.complain(number, "[%s] is also set on line %d; remove one", key, r.current.Settings[r.current.index(key)].Line)
+	case len(r.current.Settings) >= maxSectionKeys:
+		r.complain(number, "a section can have at most %d settings", maxSectionKeys)
+	default:
+		r.indent, r.current.Settings = indent, append(r.current.Settings, api.Setting{Key: key, Value: strings.TrimSpace(text[cut+1:]), Line: number})
+	}
+}
+
+func (r *iniReader) unquote(section *Section) {
+	for i, setting := range section.Settings {
+		value := strings.TrimSpace(setting.Value)
+		if first, _, _ := strings.Cut(value, "\n"); isQuoted(value) {
+			value = value[1 : len(value)-1]
+		} else if hasRemark(first) {
+			r.complain(setting.Line, "the end of [%s] could be a comment or part of its value; move a comment to its own line, or put the value in quotes", setting.Key)
+		}
+		section.Settings[i].Value = value
+	}
+}
+
+func isQuoted(value string) bool {
+	return len(value) > 1 && (value[0] == '"' || value[0] == '\'') && value[0] == value[len(value)-1]
+}
+
+func hasRemark(value string) bool {
+	return slices.ContainsFunc([]string{" #", "\t#", " ;", "\t;"}, func(mark string) bool { return strings.Contains(value, mark) })
+}
+
+// complete adds the defaults, and fills in %(key)s and %%.
+func (r *iniReader) complete(section *Section) {
+	for _, setting := range r.defaults.Settings {
+		if section.index(setting.Key) < 0 {
+			section.Settings = append(section.Settings, setting)
+		}
+	}
+	raw := Section{Settings: slices.Clone(section.Settings)}
+	for i, setting := range raw.Settings {
+		work := 0
+		value, problem := interpolate(&raw, setting.Value, &work)
+		if section.Settings[i].Value = value; problem != "" {
+			r.complain(setting.Line, "the value of [%s] %s", setting.Key, problem)
+		}
+	}
+}
+
+var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%%|%\([\w.-]+\)s`) })
+
+func interpolate(section *Section, value string, work *int) (filled, problem string) {
+	if *work += len(value); *work > maxValueBytes {
+		return "", "refers to itself, or is longer than 64 kB; correct it"
+	}
+	filled = reference().ReplaceAllStringFunc(value, func(found string) (text string) {
+		key := strings.ToLower(strings.TrimSuffix(found[2:], ")s"))
+		switch {
+		case found == "%%":
+			return "%"
+		case problem != "":
+		case section.index(key) < 0:
+			problem = "refers to a key that its section lacks; write a plain % as %%"
+		default:
+			text, problem = interpolate(section, section.Get(key), work)
+		}
+		return text
+	})
+	return filled, problem
+}

@@ -1,0 +1,121 @@
+package formats
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"cluster/tortuga/store/model"
+)
+
+// maxJSONBytes also bounds how deep the parser recurses.
+const maxJSONBytes = 1 << 20
+
+// DecodeJSON reads JSON that may have comments, trailing commas and keys in any
+// letter case. With strict, it refuses keys that target lacks. Errors name the line.
+func DecodeJSON(text string, target any, strict bool) error {
+	if len(text) > maxJSONBytes {
+		return errors.New("it is larger than the limit of 1 MB; check that it is the right file")
+	}
+	text = unixLines(text) + "\n"
+	tree, err := hujson.Parse([]byte(text))
+	if err != nil {
+		// The parser goes on to quote the text, which may be a secret.
+		place, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
+		return fmt.Errorf("%s: this is not JSON; check the quotes, commas and brackets there, and start any title with //", place)
+	}
+	lineAt := func(offset int) int { return 1 + strings.Count(text[:min(offset, len(text))], "\n") }
+	keys := map[string]int{}
+	for value := range tree.All() {
+		object, _ := value.Value.(*hujson.Object)
+		if object == nil {
+			continue
+		}
+		seen := map[string]bool{}
+		for _, member := range object.Members {
+			key := member.Name.Value.(hujson.Literal).String()
+			if seen[key] {
+				return fmt.Errorf("line %d: the key %q is given twice; remove one", lineAt(member.Name.StartOffset), key)
+			}
+			seen[key], keys[strconv.Quote(key)] = true, member.Name.StartOffset
+		}
+	}
+	tree.Standardize()
+	decoder := json.NewDecoder(bytes.NewReader(tree.Pack()))
+	if strict {
+		decoder.DisallowUnknownFields()
+	}
+	err = decoder.Decode(target)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("line %d: %q cannot be a JSON %s; compare it with the manual's example", lineAt(int(mismatch.Offset)), mismatch.Field, mismatch.Value)
+	} else if key, unknown := strings.CutPrefix(fmt.Sprint(err), "json: unknown field "); unknown {
+		return fmt.Errorf("line %d: there is no key %s here; correct its spelling, or remove it", lineAt(keys[key]), key)
+	}
+	return err
+}
+
+func unixLines(text string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+}
+
+// Text is a string that may be written as a bare number or boolean.
+type Text string
+
+// UnmarshalJSON keeps a number as it was written.
+func (t *Text) UnmarshalJSON(data []byte) error {
+	if strings.ContainsRune(`"n[{`, rune(data[0])) {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	*t = Text(data)
+	return nil
+}
+
+// scalar reads a value whether or not it is in quotes.
+func scalar[T any](data []byte, target *T, want string, parse func(string) (T, error)) error {
+	var text Text
+	err := text.UnmarshalJSON(data)
+	if err == nil {
+		*target, err = parse(strings.ToLower(strings.TrimSpace(string(text))))
+	}
+	if err != nil {
+		return fmt.Errorf("the value %.40s is not %s; correct it", data, want)
+	}
+	return nil
+}
+
+type flag bool
+
+func (f *flag) UnmarshalJSON(data []byte) error {
+	return scalar(data, (*bool)(f), "true or false", strconv.ParseBool)
+}
+
+type limit int
+
+func (l *limit) UnmarshalJSON(data []byte) error {
+	return scalar(data, (*int)(l), "a whole number or none", model.ParseLimit)
+}
+
+type size int
+
+func (s *size) UnmarshalJSON(data []byte) error {
+	return scalar(data, (*int)(s), "a whole number of MB, GB or TB", model.ParseSize)
+}
+
+type cost float64
+
+func (c *cost) UnmarshalJSON(data []byte) error {
+	return scalar(data, (*float64)(c), "a number", model.ParseCost)
+}
+
+// loose is an object of which only some keys matter.
+type loose[T any] struct{ value T }
+
+func (l *loose[T]) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &l.value) }
+
+// unused is a key that a dump has and a template does not need.
+type unused = json.RawMessage

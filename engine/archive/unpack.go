@@ -1,0 +1,73 @@
+package archive
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// Budget is what may still be unpacked. One can be shared by archives within archives.
+type Budget struct {
+	Bytes   int64
+	Entries int
+}
+
+// ErrTooLarge means that the budget ran out.
+var ErrTooLarge = errors.New("the archive is too large")
+
+// Unpack writes an archive's files, folders and links under root, and nowhere
+// else. Files keep their permissions, but for set-ID bits and others' writing.
+func Unpack(r io.Reader, root *os.Root, budget *Budget) error {
+	return Walk(r, func(header *tar.Header, content io.Reader) error {
+		if budget.Bytes, budget.Entries = budget.Bytes-header.Size, budget.Entries-1; budget.Bytes < 0 || budget.Entries < 0 {
+			return ErrTooLarge
+		}
+		name := path.Clean(header.Name)
+		if !filepath.IsLocal(name) {
+			return fmt.Errorf("its entry %q would land outside its folder; get a sound archive", header.Name)
+		}
+		if err := unpackEntry(root, name, header, content); err != nil {
+			return fmt.Errorf("its entry %q cannot be unpacked: %w", header.Name, err)
+		}
+		return nil
+	})
+}
+
+func unpackEntry(root *os.Root, name string, header *tar.Header, content io.Reader) error {
+	if header.Typeflag == tar.TypeDir {
+		return root.MkdirAll(name, 0o755)
+	} else if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	switch header.Typeflag {
+	case tar.TypeSymlink:
+		return root.Symlink(header.Linkname, name)
+	case tar.TypeLink:
+		return root.Link(header.Linkname, name)
+	case tar.TypeReg:
+		file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fs.FileMode(header.Mode)&0o755|0o600)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(file, content)
+		return errors.Join(err, file.Close())
+	}
+	return errors.New("it is not a file, folder or link")
+}
+
+// Flush makes all that was written under dir durable.
+func Flush(dir string) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return unix.Syncfs(int(folder.Fd()))
+}

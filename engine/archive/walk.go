@@ -1,0 +1,44 @@
+package archive
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Walk visits each entry of a tar stream, compressed or not. Names are as the archive has them.
+func Walk(r io.Reader, visit func(header *tar.Header, content io.Reader) error) error {
+	stream, err := Decompress(r)
+	if err != nil {
+		return damaged(err)
+	}
+	for archive := tar.NewReader(stream); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			// The compressor's checksum comes last.
+			_, err = io.Copy(io.Discard, stream)
+			return damaged(err)
+		} else if err != nil {
+			return damaged(err)
+		}
+		switch header.Typeflag {
+		case tar.TypeXGlobalHeader:
+			continue
+		case tar.TypeGNUSparse:
+			header.Typeflag = tar.TypeReg // the reader fills the holes in
+		}
+		if err := visit(header, archive); errors.Is(err, io.ErrUnexpectedEOF) {
+			return damaged(err)
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func damaged(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("it is not a whole tar archive (%w); make or download it again", err)
+}

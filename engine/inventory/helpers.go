@@ -1,0 +1,19 @@
+package inventory
+
+import (
+	"cmp"
+	"slices"
+)
+
+func assign[T any](field, value *T) {
+	if value != nil {
+		*field = *value
+	}
+}
+
+// without leaves list as it is, because stored records share theirs.
+func without[T comparable](list []T, gone T) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return item == gone })
+}
+
+func firstOf(checks ...error) error { return cmp.Or(checks...) }

@@ -1,0 +1,104 @@
+package inventory
+
+import (
+	"slices"
+	"strings"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// Select returns the nodes of a nodespec in name order. No match is an error.
+// Wildcards pass over the nodes that the actor does not see; naming one is refused.
+func Select(state *store.State, text string) ([]*model.Node, error) {
+	spec, err := model.ParseNodeSpec(text)
+	if err != nil {
+		return nil, err
+	}
+	var nodes []*model.Node
+	for _, name := range spec.Names {
+		if node := nodeNamed(state, name); node != nil && !state.Actor.Sees(node) {
+			return nil, state.Actor.Lacks("node [" + name + "]")
+		} else if node != nil {
+			nodes = append(nodes, node)
+		}
+	}
+	if spec.HasPatterns() {
+		for node := range state.Nodes.All() {
+			if spec.MatchesPattern(node.Name) && state.Actor.Sees(node) {
+				nodes = append(nodes, node)
+			}
+		}
+	}
+	if len(nodes) == 0 {
+		var hint string
+		if len(spec.Names) == 1 {
+			hint = nearestNode(state, spec.Names[0])
+		}
+		return nil, model.Errorf(model.NodeNotFound, "No nodes matching nodespec [%s]%s", model.Clip(text, 1000), hint)
+	}
+	slices.SortFunc(nodes, byName)
+	return slices.Compact(nodes), nil
+}
+
+// Unmatched finds the likely typing mistakes in a nodespec that Select accepted.
+func Unmatched(state *store.State, text string) api.Selection {
+	spec, _ := model.ParseNodeSpec(text)
+	return api.Selection{Unmatched: slices.DeleteFunc(spec.Names, func(name string) bool { return nodeNamed(state, name) != nil })}
+}
+
+func nodeNamed(state *store.State, name string) *model.Node {
+	node := state.Nodes.ByShortName(model.ShortName(name))
+	if node != nil && strings.Contains(name, ".") && name != node.FQDN(state.Settings().DNSZone) {
+		return nil
+	}
+	return node
+}
+
+// SelectToChange is Select, refused unless the actor controls every node.
+func SelectToChange(state *store.State, text string) ([]*model.Node, error) {
+	nodes, err := Select(state, text)
+	if i := slices.IndexFunc(nodes, func(node *model.Node) bool { return !state.Actor.Controls(node) }); i >= 0 {
+		return nil, state.Actor.Lacks("one of the two profiles of node [" + nodes[i].Name + "], and changing it takes both")
+	}
+	return nodes, err
+}
+
+// SelectCompute is SelectToChange without the installer.
+func SelectCompute(state *store.State, text string) ([]*model.Node, error) {
+	nodes, err := SelectToChange(state, text)
+	if err != nil {
+		return nil, err
+	}
+	if nodes = slices.DeleteFunc(nodes, func(node *model.Node) bool { return node == state.Installer() }); len(nodes) == 0 {
+		return nil, model.Errorf(model.NodeNotFound, "Nodespec [%s] matches only the installer, which cannot be changed, deleted or restarted this way", text)
+	}
+	return nodes, nil
+}
+
+func byName(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) }
+
+func namesOf(nodes []*model.Node) []string {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Name
+	}
+	return names
+}
+
+// nearestNode suggests only nodes with the number typed: n78 is no slip for n77, but another machine.
+func nearestNode(state *store.State, typed string) string {
+	number := func(name string) string {
+		return strings.TrimLeft(name[len(strings.TrimRight(name, "0123456789")):], "0")
+	}
+	typed = model.ShortName(typed)
+	wanted := number(typed)
+	return model.DidYouMean(typed, func(yield func(string) bool) {
+		for node := range state.Nodes.All() {
+			if short := model.ShortName(node.Name); strings.HasSuffix(short, wanted) && number(short) == wanted && state.Actor.Sees(node) && !yield(short) {
+				return
+			}
+		}
+	})
+}

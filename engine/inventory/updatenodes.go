@@ -1,0 +1,152 @@
+package inventory
+
+import (
+	"cmp"
+	"slices"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// UpdateNodes changes all of the nodes or none. It returns those that must
+// restart to take their new software profile.
+func UpdateNodes(tx *store.Tx, in api.NodeChange) (restart []*model.Node, err error) {
+	nodes, err := SelectCompute(tx.State, in.Spec)
+	if err != nil {
+		return nil, err
+	}
+	if len(nodes) > 1 && (in.Name != "" || len(in.NICs) > 0) {
+		return nil, model.Errorf(model.InvalidArgument, "A name, MAC or address belongs to one node, and [%s] matches %d; name one", in.Spec, len(nodes))
+	}
+	var target *model.SoftwareProfile
+	if in.SoftwareProfile != "" {
+		if target, err = checkMove(tx.State, nodes, in); err != nil {
+			return nil, err
+		}
+	}
+	for _, old := range nodes {
+		node, err := changeNode(tx, old, in)
+		if err != nil {
+			return nil, err
+		}
+		if target != nil && target.ID != node.SoftwareProfile {
+			if node = moved(tx, node, target); node.State == model.Expired {
+				restart = append(restart, node)
+			}
+		}
+		if err := tx.Put(node); err != nil {
+			return nil, err
+		}
+		if old.Discover && !node.Discover {
+			if err := finishDiscovery(tx, node.Request); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return restart, nil
+}
+
+func changeNode(tx *store.Tx, old *model.Node, in api.NodeChange) (_ *model.Node, err error) {
+	node := *old
+	assign(&node.KernelParams, in.KernelParams)
+	if in.Rack != nil {
+		node.Rack = in.Rack
+	}
+	if len(in.Tags)+len(in.RemoveTags) > 0 {
+		node.Tags = node.Tags.With(in.Tags, in.RemoveTags)
+	}
+	if in.Name != "" {
+		if node.Name, err = model.ParseHostName(in.Name); err == nil {
+			err = checkNameFree(tx.State, &node)
+		}
+	}
+	if err := firstOf(err, model.CheckKernelParams(node.KernelParams), node.Tags.Check()); err != nil || len(in.NICs) == 0 {
+		return &node, err
+	}
+	if err := changeNICs(tx, &node, in.NICs); err != nil {
+		return nil, err
+	}
+	replaced := slices.ContainsFunc(old.NICs, func(nic model.NIC) bool { _, kept := node.NICWith(nic.MAC); return nic.MAC != "" && !kept })
+	switch {
+	case old.State == model.Allocated && node.HasMAC():
+		node = *node.Entering(model.Discovered, "", tx.Now)
+		if node.Discover = false; tx.OSKitOf(&node).InstallsToDisk() && tx.Networked(&node) {
+			node.Wipe = &model.Grant{BlankOnly: true}
+		}
+	case replaced && node.Wipe != nil:
+		// The grant was for another machine, so this one's data needs its own confirmation.
+		node.Message, node.Wipe = "", &model.Grant{Lapses: node.Wipe.Lapses, Resume: node.Wipe.Resume, BlankOnly: true}
+	}
+	return &node, nil
+}
+
+func changeNICs(tx *store.Tx, node *model.Node, given []api.NewNodeNIC) error {
+	hardware, cards := tx.HardwareProfiles.Get(node.HardwareProfile), 0
+	node.NICs = slices.Clone(node.NICs)
+	for _, nic := range node.NICs {
+		if nic.MAC != "" {
+			cards++
+		}
+	}
+	for _, wanted := range given {
+		if wanted.Device == "" && wanted.IP == "" && cards > len(given) {
+			return model.Errorf(model.InvalidArgument, "Node [%s] has several MACs; say which to replace, as --mac-addr %s/%s", node.Name, wanted.MAC, node.NICs[0].Device)
+		}
+		// The profile may have gained a network since the node was added.
+		i := slices.IndexFunc(hardware.Networks, func(a model.Attachment) bool { return a.Device == wanted.Device })
+		if i >= 0 && tx.Networked(node) && !slices.ContainsFunc(node.NICs, func(nic model.NIC) bool {
+			return nic.Device == wanted.Device || nic.Network == hardware.Networks[i].Network
+		}) {
+			node.NICs = append(node.NICs, model.NIC{Device: wanted.Device, Network: hardware.Networks[i].Network})
+		}
+	}
+	allocator := newAllocator(tx)
+	if err := firstOf(setNICs(tx.State, node, given), allocator.reserve(node)); err != nil {
+		return err
+	}
+	return allocator.complete(hardware, node)
+}
+
+// checkMove holds a move to the rules of a delete and an add.
+func checkMove(state *store.State, nodes []*model.Node, in api.NodeChange) (*model.SoftwareProfile, error) {
+	target, err := FindSoftware(state, in.SoftwareProfile)
+	if err != nil {
+		return nil, err
+	}
+	moving := slices.DeleteFunc(slices.Clone(nodes), func(node *model.Node) bool { return node.SoftwareProfile == target.ID })
+	if len(moving) == 0 {
+		return target, nil
+	}
+	for _, node := range moving {
+		if err := (profilePair{state.HardwareProfiles.Get(node.HardwareProfile), target}).checkMapped(); err != nil {
+			return nil, err
+		}
+	}
+	if err := firstOf(checkMayLeave(state, moving, in.Force), checkRoom(state, target, len(moving), in.Force)); err != nil {
+		return nil, err
+	}
+	if !in.Confirmed {
+		return nil, model.Errorf(model.OperationFailed, "Moving %s to software profile [%s] reinstalls, which wipes the disks if its OS installs to them; give --force if you mean that",
+			model.Fold(namesOf(moving)), target.Name)
+	}
+	return target, nil
+}
+
+// moved calls off any install for the old profile, and grants the new one's.
+func moved(tx *store.Tx, old *model.Node, target *model.SoftwareProfile) *model.Node {
+	node, kit := *old, tx.OSKits.Get(target.OSKit)
+	node.SoftwareProfile, node.Wipe = target.ID, nil
+	switch boots := kit != nil && node.HasMAC() && tx.Networked(&node); {
+	case node.Discover && kit.InstallsToDisk():
+		node.Wipe = &model.Grant{BlankOnly: true}
+	case boots && kit.InstallsToDisk():
+		node.Wipe = newGrant(old, tx.Now)
+		fallthrough
+	case boots:
+		return node.Entering(model.Expired, "", tx.Now)
+	case node.State == model.Expired:
+		return node.Entering(cmp.Or(newGrant(old, tx.Now).Resume, model.Discovered), "", tx.Now)
+	}
+	return &node
+}

@@ -1,0 +1,113 @@
+// Package kits installs, lists and deletes software kits, and imports operating systems.
+package kits
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/catalog"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// List returns the kits in name order.
+func List(state *store.State, in api.KitFilter) ([]api.Kit, error) {
+	list := []api.Kit{}
+	for _, kit := range catalog.Kits(state) {
+		if !in.OS {
+			list = append(list, catalog.KitView(kit))
+		}
+	}
+	for kit := range state.OSKits.All() {
+		list = append(list, catalog.OSKitView(kit))
+	}
+	slices.SortFunc(list, func(a, b api.Kit) int { return strings.Compare(a.Ref().String(), b.Ref().String()) })
+	return list, nil
+}
+
+// Get returns the only kit, of either kind, that a spec names.
+func Get(state *store.State, in api.Target) (api.Kit, error) {
+	var matches []api.Kit
+	var names []string
+	for _, kit := range catalog.Kits(state) {
+		if catalog.Answers(kit, in.Name) {
+			matches, names = append(matches, catalog.KitView(kit)), append(names, kit.Spec())
+		}
+	}
+	for _, kit := range catalog.OSKitsNamed(state, in.Name) {
+		matches, names = append(matches, catalog.OSKitView(kit)), append(names, kit.OSSpec())
+	}
+	switch len(matches) {
+	case 0:
+		return api.Kit{}, catalog.KitNotFound(state, in.Name)
+	case 1:
+		return matches[0], nil
+	}
+	return api.Kit{}, model.Errorf(model.InvalidArgument, "Several kits match [%s]; name one of: %s", in.Name, strings.Join(names, ", "))
+}
+
+// Delete removes a kit's record, and then its files.
+func (s *Shelf) Delete(_ context.Context, session *store.Session, in api.KitDeletion) (api.None, error) {
+	s.placing.Lock()
+	defer s.placing.Unlock()
+	var dir string
+	err := session.Update(func(tx *store.Tx) error {
+		found, err := Get(tx.State, in.Target)
+		if err != nil {
+			return err
+		} else if !found.IsRemovable {
+			return model.Errorf(model.OperationFailed, "Kit [%s] is built in and cannot be deleted; disable its components instead", found.Name)
+		}
+		if err := takeOffProfiles(tx, found, in.Force); err != nil {
+			return err
+		}
+		if os := tx.OSKits.Get(found.ID); os != nil {
+			dir = filepath.Join(tx.Settings().Depot, os.Dir)
+			tx.Delete(os)
+			return nil
+		}
+		kit := tx.Kits.Get(found.ID)
+		dir = filepath.Join(s.Root.Kits(), kit.Folder())
+		tx.Delete(kit)
+		return checkAdaptersRemain(tx.State, kit)
+	})
+	if err == nil {
+		remove(dir)
+	}
+	return api.None{}, err
+}
+
+func takeOffProfiles(tx *store.Tx, kit api.Kit, force bool) error {
+	for old := range tx.Before.SoftwareProfiles.All() {
+		profile := *old
+		profile.Components = slices.DeleteFunc(slices.Clone(old.Components), func(c model.Component) bool { return c.KitID == kit.ID })
+		switch runsIt := old.OSKit == kit.ID; {
+		case runsIt && tx.Nodes.InProfile(old.ID) > 0:
+			return model.Errorf(model.KitInUse, "Kit [%s] is the OS of the nodes of software profile [%s]; delete them, or move them with update-node. To renew it, use install-os-kit --force", kit.Ref(), old.Name)
+		case runsIt && !force:
+			return model.Errorf(model.KitInUse, "Kit [%s] is the OS of software profile [%s]; delete that profile, or use --force to leave it without an OS", kit.Ref(), old.Name)
+		case runsIt:
+			profile.OSKit = 0
+		case len(profile.Components) == len(old.Components):
+			continue
+		case !force:
+			return model.Errorf(model.KitInUse, "Kit [%s] has components enabled on software profile [%s]; disable them, or use --force", kit.Ref(), old.Name)
+		}
+		if err := tx.Put(&profile); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkAdaptersRemain(state *store.State, deleted *model.Kit) error {
+	for profile := range state.HardwareProfiles.All() {
+		if _, err := catalog.Adapter(state, catalog.AdapterOf(profile)); err != nil {
+			return model.Errorf(model.KitInUse, "Kit [%s] has the adapter of hardware profile [%s]; delete that profile, or give it another --resource-adapter", deleted.Spec(), profile.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+// Package nat keeps an nftables table of our own in step with the networks
+// that have NAT. The table outlives the engine, so running nodes keep their way out.
+package nat
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/google/nftables"
+	"github.com/google/nftables/binaryutil"
+	"github.com/google/nftables/expr"
+)
+
+// Plan is the cluster's provisioning networks, and those of them that have NAT.
+type Plan struct{ Networks, Masqueraded []netip.Prefix }
+
+func (p Plan) equal(other Plan) bool {
+	return slices.Equal(p.Masqueraded, other.Masqueraded) && (len(p.Masqueraded) == 0 || slices.Equal(p.Networks, other.Networks))
+}
+
+// Table is not safe for concurrent use. It touches nothing until a plan has NAT.
+type Table struct {
+	Name    string
+	applied Plan
+	owns    bool
+}
+
+const (
+	forwarding = "/proc/sys/net/ipv4/ip_forward"
+	// ownsForwarding is an empty chain. It remembers that we turned forwarding
+	// on, for exactly as long as the kernel does.
+	ownsForwarding = "forwarding-was-off"
+)
+
+// Apply makes the kernel follow a plan. It mends a table that a firewall reload has removed.
+func (t *Table) Apply(plan Plan) error {
+	if len(plan.Masqueraded)+len(t.applied.Masqueraded) == 0 {
+		return nil
+	}
+	conn, table := &nftables.Conn{}, &nftables.Table{Name: t.Name, Family: nftables.TableFamilyIPv4}
+	chains, err := conn.ListChainsOfTableFamily(table.Family)
+	setting, readErr := os.ReadFile(forwarding)
+	if err := errors.Join(err, readErr); err != nil {
+		return explain(err)
+	}
+	chains = slices.DeleteFunc(chains, func(chain *nftables.Chain) bool { return chain.Table.Name != t.Name })
+	isOff := strings.TrimSpace(string(setting)) == "0"
+	if plan.equal(t.applied) && len(chains) > 0 && !isOff {
+		return nil
+	}
+	t.owns = t.owns || isOff || slices.ContainsFunc(chains, func(chain *nftables.Chain) bool { return chain.Name == ownsForwarding })
+	// Forwarding is never on without the rules that guard it.
+	if len(plan.Masqueraded) == 0 && t.owns {
+		if err := os.WriteFile(forwarding, []byte("0\n"), 0); err != nil {
+			return explain(err)
+		}
+		t.owns = false
+	}
+	conn.DelTable(conn.AddTable(table)) // one atomic batch, whether or not it was there
+	if len(plan.Masqueraded) > 0 {
+		fill(conn, conn.AddTable(table), plan, t.owns)
+	}
+	if err := conn.Flush(); err != nil {
+		return explain(err)
+	}
+	if t.applied = plan; len(plan.Masqueraded) > 0 && isOff {
+		return explain(os.WriteFile(forwarding, []byte("1\n"), 0))
+	}
+	return nil
+}
+
+func explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("NAT cannot be set up (%w); it needs root and a kernel with nftables", err)
+}
+
+func fill(conn *nftables.Conn, table *nftables.Table, plan Plan, owns bool) {
+	out := conn.AddChain(&nftables.Chain{Name: "postrouting", Table: table, Type: nftables.ChainTypeNAT, Hooknum: nftables.ChainHookPostrouting, Priority: nftables.ChainPriorityNATSource})
+	through := conn.AddChain(&nftables.Chain{Name: "forward", Table: table, Type: nftables.ChainTypeFilter, Hooknum: nftables.ChainHookForward, Priority: nftables.ChainPriorityFilter})
+	rule := func(chain *nftables.Chain, match []expr.Any, verdict expr.Any) {
+		conn.AddRule(&nftables.Rule{Table: table, Chain: chain, Exprs: append(match, verdict)})
+	}
+	accept, drop := &expr.Verdict{Kind: expr.VerdictAccept}, &expr.Verdict{Kind: expr.VerdictDrop}
+	for _, network := range plan.Networks {
+		rule(out, within(destination, network), accept) // nodes know each other by their own addresses
+	}
+	for _, network := range plan.Masqueraded {
+		rule(out, within(source, network), &expr.Masq{})
+	}
+	// NAT is a way out, and must not become a way in. If the installer routed
+	// nothing before, it routes nothing else now.
+	inside, guarded := plan.Networks, plan.Masqueraded
+	if owns {
+		conn.AddChain(&nftables.Chain{Name: ownsForwarding, Table: table})
+		inside, guarded = plan.Masqueraded, plan.Networks
+	}
+	rule(through, []expr.Any{
+		&expr.Ct{Register: 1, Key: expr.CtKeySTATE},
+		&expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: 4, Mask: binaryutil.NativeEndian.PutUint32(expr.CtStateBitESTABLISHED | expr.CtStateBitRELATED), Xor: make([]byte, 4)},
+		&expr.Cmp{Op: expr.CmpOpNeq, Register: 1, Data: make([]byte, 4)},
+	}, accept)
+	for _, network := range inside {
+		rule(through, append(within(source, network), cameFromThere()...), accept)
+	}
+	for _, network := range guarded {
+		rule(through, within(destination, network), drop)
+		if owns {
+			rule(through, within(source, network), drop)
+		}
+	}
+}
+
+// Where the addresses stand in an IPv4 header.
+const (
+	source      = 12
+	destination = 16
+)
+
+func within(offset uint32, network netip.Prefix) []expr.Any {
+	return []expr.Any{
+		&expr.Payload{DestRegister: 1, Base: expr.PayloadBaseNetworkHeader, Offset: offset, Len: 4},
+		&expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: 4, Mask: net.CIDRMask(network.Bits(), 32), Xor: make([]byte, 4)},
+		&expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: network.Addr().AsSlice()},
+	}
+}
+
+// cameFromThere fails a packet from outside that claims a node's address.
+func cameFromThere() []expr.Any {
+	return []expr.Any{
+		&expr.Fib{Register: 1, FlagSADDR: true, FlagIIF: true, ResultOIF: true},
+		&expr.Cmp{Op: expr.CmpOpNeq, Register: 1, Data: make([]byte, 4)},
+	}
+}

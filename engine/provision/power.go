@@ -1,0 +1,119 @@
+package provision
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"cluster/tortuga/adapters"
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/catalog"
+	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// Reboot orders nodes to restart, after granting the reinstall if one is asked for.
+func (p *Provisioner) Reboot(ctx context.Context, s *store.Session, in api.Reboot) (api.PowerResult, error) {
+	action := adapters.SoftReset
+	if in.Reinstall {
+		action = adapters.HardReset
+	}
+	return p.power(ctx, s, in.Spec, action, func(tx *store.Tx) ([]*model.Node, error) {
+		nodes, err := inventory.SelectCompute(tx.State, in.Spec)
+		if err != nil || !in.Reinstall {
+			return nodes, err
+		}
+		err = inventory.Reinstall(tx, nodes)
+		// An installer that waited for this confirmation goes on by itself,
+		// and a record that waits for its machine has nothing to restart.
+		return slices.DeleteFunc(nodes, func(node *model.Node) bool { return node.Wipe.Open(time.Now()) && (node.Wipe.Held || node.Discover) }), err
+	})
+}
+
+// UpdateNodes changes nodes, and restarts those that move to another software profile.
+func (p *Provisioner) UpdateNodes(ctx context.Context, s *store.Session, in api.NodeChange) (api.PowerResult, error) {
+	return p.power(ctx, s, in.Spec, adapters.HardReset, func(tx *store.Tx) ([]*model.Node, error) { return inventory.UpdateNodes(tx, in) })
+}
+
+// Shutdown powers nodes off. Their records stay.
+func (p *Provisioner) Shutdown(ctx context.Context, s *store.Session, in api.NodeChoice) (api.PowerResult, error) {
+	return p.power(ctx, s, in.Spec, adapters.SoftShutdown, func(tx *store.Tx) ([]*model.Node, error) { return inventory.SelectCompute(tx.State, in.Spec) })
+}
+
+// Startup powers nodes on.
+func (p *Provisioner) Startup(ctx context.Context, s *store.Session, in api.NodeChoice) (api.PowerResult, error) {
+	return p.power(ctx, s, in.Spec, adapters.Start, func(tx *store.Tx) ([]*model.Node, error) { return inventory.SelectCompute(tx.State, in.Spec) })
+}
+
+// power acts on the nodes that choose returns, once its write is durable:
+// through their agents if it can, and else through the host hook.
+func (p *Provisioner) power(ctx context.Context, s *store.Session, spec string, action adapters.HostAction, choose func(*store.Tx) ([]*model.Node, error)) (result api.PowerResult, err error) {
+	var nodes []*model.Node
+	err = s.Update(func(tx *store.Tx) (err error) {
+		result.Selection = inventory.Unmatched(tx.State, spec)
+		nodes, err = choose(tx)
+		return err
+	})
+	if err != nil {
+		return result, err
+	}
+	if action != adapters.Start {
+		nodes = p.order(ctx, nodes, api.Order{Shutdown: action == adapters.SoftShutdown, Reboot: action != adapters.SoftShutdown})
+	}
+	state, byHook := p.store.View(), map[string][]string{}
+	for _, node := range nodes {
+		hook := p.hostHook(state, node)
+		byHook[hook] = append(byHook[hook], node.Name)
+	}
+	result.Unreachable = append([]string{}, byHook[""]...)
+	delete(byHook, "")
+	for hook, names := range byHook {
+		// Not cut short by a client that leaves, which could stop it half way through a rack.
+		if err := adapters.RunHostHook(context.WithoutCancel(ctx), hook, action, names); err != nil {
+			return result, err
+		}
+	}
+	return result, nil
+}
+
+// order returns the nodes that no agent took the order for.
+func (p *Provisioner) order(ctx context.Context, nodes []*model.Node, order api.Order) (missed []*model.Node) {
+	reached := make([]bool, len(nodes))
+	var orders sync.WaitGroup
+	for i, node := range nodes {
+		if node.Identity == nil {
+			continue
+		}
+		orders.Go(func() {
+			if p.agentAnswers(ctx, node.ID) {
+				p.with(node.ID, func(live *liveNode) { reached[i] = live.agent.send(order) })
+			}
+		})
+	}
+	orders.Wait()
+	for i, node := range nodes {
+		if !reached[i] {
+			missed = append(missed, node)
+		}
+	}
+	return missed
+}
+
+// hostHook is empty for a node that has none.
+func (p *Provisioner) hostHook(state *store.State, node *model.Node) string {
+	hardware := state.HardwareProfiles.Get(node.HardwareProfile)
+	if state.AdapterConfigs.Len() == 0 || hardware == nil || catalog.AdapterOf(hardware) != model.DefaultAdapter || node.State == model.Allocated {
+		return ""
+	}
+	config := hardware.AdapterConfig
+	if node.Launch != nil && node.Launch.Config != 0 {
+		config = node.Launch.Config
+	}
+	adapter, _ := catalog.Adapter(state, model.DefaultAdapter)
+	if hook := catalog.Effective(state, adapter, state.AdapterConfigs.Get(config))[adapters.HostHookKey].Value; hook != "" {
+		return adapters.FilePath(p.root.Config(), hook)
+	}
+	return ""
+}

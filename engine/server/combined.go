@@ -1,0 +1,74 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"os"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/api/openapi"
+	"cluster/tortuga/engine/backup"
+	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/netboot"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// These operations draw on more than one of the engine's concerns.
+
+func (a *Admin) runSetup(_ context.Context, s *store.Session, in api.Setup) (api.SetupResult, error) {
+	result, err := a.Setup.Run(s, in)
+	a.Services.Sync()
+	result.Warnings = a.warnings(a.Services.Status())
+	return result, err
+}
+
+func (a *Admin) listNodes(state *store.State, in api.NodeFilter) ([]api.Node, error) {
+	nodes, err := inventory.ListNodes(state, in)
+	if in.Timeline {
+		a.Cluster.AddTimelines(nodes)
+	}
+	return nodes, err
+}
+
+func (a *Admin) addNodes(_ context.Context, s *store.Session, in api.NewNodes) (api.Request, error) {
+	request, err := store.Write(s, inventory.AddNodes, in)
+	request.Warnings = a.warnings(a.Services.Status())
+	return request, err
+}
+
+func probe(ctx context.Context, _ *store.Session, in api.Target) (api.Probe, error) {
+	servers, err := netboot.OtherDHCPServers(ctx, in.Name)
+	if err != nil {
+		return api.Probe{}, model.Errorf(model.OperationFailed, "Cannot listen for other DHCP servers on %s (%v); that needs root and an interface that is up", in.Name, err)
+	}
+	return api.Probe{Servers: servers}, nil
+}
+
+func (a *Admin) describeAPI(call, api.None) (func(http.ResponseWriter), error) {
+	document, err := openapi.Document(a.Version)
+	return func(w http.ResponseWriter) {
+		w.Header().Set("Content-Type", api.GetOpenAPI.Content)
+		_, _ = w.Write(document) // the client has left
+	}, err
+}
+
+// makeBackup writes the whole archive before it answers, so that a failure can still be told.
+func (a *Admin) makeBackup(c call, _ api.None) (func(http.ResponseWriter), error) {
+	if c.View().Settings() == nil {
+		return nil, a.Root.NotSetUp()
+	}
+	file, err := os.CreateTemp(a.Root.Cache(), "archive")
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(file.Name())
+	if err = c.Note([]string{"read all secrets and keys"}); err == nil {
+		err = backup.Write(file, a.Store, a.Root)
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return func(w http.ResponseWriter) { netboot.ServeFile(w, c.request, file, nil) }, nil
+}
