@@ -47,17 +47,15 @@ func (s *sequences) note(change Change) {
 }
 
 // FirstFree finds the lowest index, from 0, that is not taken in a sequence of
-// node names or addresses. indexOf says where in it a node stood. The last call
+// node names or addresses. indexesOf says where in it a node stood. The last call
 // of taken is for the index returned.
-func (tx *Tx) FirstFree(sequence string, indexOf func(*model.Node) (int, bool), taken func(index int) bool) int {
+func (tx *Tx) FirstFree(sequence string, indexesOf func(*model.Node) []int, taken func(index int) bool) int {
 	at, _ := tx.sequences.cursors.Get(sequence)
 	defer func() { tx.sequences.cursors.Set(sequence, at) }()
 	if freed := tx.sequences.freed[at.seen:]; len(freed) > 0 {
 		at.holes, at.seen = slices.Clone(at.holes), len(tx.sequences.freed)
 		for _, node := range freed {
-			if index, inside := indexOf(node); inside && index < at.next {
-				at.holes = append(at.holes, index)
-			}
+			at.holes = append(at.holes, slices.DeleteFunc(indexesOf(node), func(index int) bool { return index >= at.next })...)
 		}
 		slices.Sort(at.holes)
 	}

@@ -36,8 +36,9 @@ type write struct {
 	done  chan struct{}
 }
 
-// Open loads the store, creating it if needed. committed is called after each
-// commit, in order, once the changes are durable and visible; it must not block.
+// Open loads the store, creating it if needed. committed is called for each
+// transaction with the state that it left, in order, once its changes are
+// durable and visible; it must not block.
 func Open(path string, committed func(*State, []Change)) (*Store, error) {
 	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType})
 	if errors.Is(err, bolterrors.ErrTimeout) {
@@ -113,10 +114,11 @@ func (s *Store) commit(batch []*write) {
 	state := s.View()
 	var changes []Change
 	var entries []model.AuditEntry
+	var done []*Tx
 	for _, w := range batch {
 		tx := &Tx{State: state.fork(), Before: state, Now: time.Now().UTC().Truncate(time.Millisecond)}
 		if w.err = attempt(w.apply, tx); w.err == nil {
-			state, changes = tx.State, append(changes, tx.changes...)
+			state, changes, done = tx.State, append(changes, tx.changes...), append(done, tx)
 			if state.Actor = nil; tx.audit != nil {
 				entries = append(entries, *tx.audit)
 			}
@@ -126,7 +128,9 @@ func (s *Store) commit(batch []*write) {
 	if len(changes)+len(entries) > 0 {
 		if err = save(s.db, state, changes, entries); err == nil {
 			s.state.Store(state)
-			s.committed(state, changes)
+			for _, tx := range done {
+				s.committed(tx.State, tx.changes)
+			}
 		}
 	}
 	for _, w := range batch {

@@ -56,7 +56,7 @@ type NodeFilter struct {
 type NewNodes struct {
 	AdapterConfig   string     `json:"adapterProfile,omitempty" jsonschema:"the adapter's configuration profile"`
 	Count           int        `json:"count,omitempty"`
-	Data            string     `json:"data,omitempty" jsonschema:"for the adapter"`
+	Data            string     `json:"data,omitempty" jsonschema:"for the adapter; not for secrets"`
 	ExtraArgs       []string   `json:"extraArgs,omitempty" jsonschema:"for the adapter, each KEY or KEY=VALUE"`
 	Force           bool       `json:"force,omitempty" jsonschema:"pass a soft lock"`
 	HardwareProfile string     `json:"hardwareProfile,omitempty"`
@@ -68,9 +68,9 @@ type NewNodes struct {
 	Tags            model.Tags `json:"tags,omitempty"`
 }
 
-// Audited leaves out a long list, and what adapters may be given in secret.
+// Audited leaves out the bulk.
 func (n NewNodes) Audited() any {
-	n.Nodes, n.Data, n.ExtraArgs = n.Nodes[:min(len(n.Nodes), 10)], redact(n.Data), nil
+	n.Nodes, n.Data = n.Nodes[:min(len(n.Nodes), 10)], model.Clip(n.Data, 200)
 	return n
 }
 

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"archive/tar"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +24,7 @@ type Budget struct {
 var ErrTooLarge = errors.New("the archive is too large")
 
 // Unpack writes an archive's files, folders and links under root, and nowhere
-// else. Files keep their permissions, but for set-ID bits and others' writing.
+// else. They keep their permissions, but for set-ID bits and others' writing.
 func Unpack(r io.Reader, root *os.Root, budget *Budget) error {
 	return Walk(r, func(header *tar.Header, content io.Reader) error {
 		if budget.Bytes, budget.Entries = budget.Bytes-header.Size, budget.Entries-1; budget.Bytes < 0 || budget.Entries < 0 {
@@ -42,7 +43,7 @@ func Unpack(r io.Reader, root *os.Root, budget *Budget) error {
 
 func unpackEntry(root *os.Root, name string, header *tar.Header, content io.Reader) error {
 	if header.Typeflag == tar.TypeDir {
-		return root.MkdirAll(name, 0o755)
+		return cmp.Or(root.MkdirAll(name, 0o755), root.Chmod(name, fs.FileMode(header.Mode)&0o755|0o700))
 	} else if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}

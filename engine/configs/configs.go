@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"cluster/tortuga/adapters"
 	"cluster/tortuga/engine/api"
@@ -199,6 +200,8 @@ func (c Configs) set(adapter *model.Adapter, config *model.AdapterConfig, settin
 			bad.Add(given.Line, model.Errorf(model.Invalid, "Setting [%s]: %v", value.Key, err))
 		} else if value.Value == api.Redacted {
 			bad.Add(given.Line, model.Errorf(model.Invalid, "Setting [%s] has been hidden; take the values from 'adapter-mgmt export' or 'show --all'", value.Key))
+		} else if strings.ContainsRune(value.Value, utf8.RuneError) {
+			bad.Add(given.Line, model.Errorf(model.Invalid, "Setting [%s] is not UTF-8 text; save it in that encoding", value.Key))
 		} else if setting.Secret {
 			value.Value, value.Sealed = "", c.Keys.Seal(value.Value)
 		}

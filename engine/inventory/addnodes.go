@@ -46,7 +46,11 @@ func AddNodes(tx *store.Tx, in api.NewNodes) (api.Request, error) {
 	if err := putNodes(tx, pair.hardware, blank, wanted); err != nil {
 		return api.Request{}, err
 	}
-	return requests.View(tx.State, request), nil
+	view := requests.View(tx.State, request)
+	if blank.State == model.Discovered && !pair.hardware.Remote && slices.ContainsFunc(wanted, func(node api.NewNode) bool { return !hasMAC(node) }) {
+		view.Warnings = []string{"a node without a MAC is only recorded, and cannot boot from the network; 'update-node --mac-addr' gives it one"}
+	}
+	return view, nil
 }
 
 // chooseWayIn sets the state that the nodes start in, and whether they may be wiped.

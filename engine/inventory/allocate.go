@@ -3,8 +3,8 @@ package inventory
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 	"strconv"
+	"strings"
 
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
@@ -74,8 +74,15 @@ func checkNameFree(state *store.State, node *model.Node) error {
 		return store.NameTaken(holder)
 	case hasRecords(state, node.Name):
 		return model.Errorf(model.NodeExists, "[%s] has DNS records of its own; choose another name, or run delete-dns-record", node.Name)
+	case isInstallerAlias(state, model.ShortName(node.Name)):
+		return model.Errorf(model.NodeExists, "[%s] is the installer's name on one of its networks; choose another", node.Name)
 	}
 	return nil
+}
+
+func isInstallerAlias(state *store.State, short string) bool {
+	suffix, named := strings.CutPrefix(short, model.ShortName(state.Installer().Name))
+	return named && suffix != "" && state.Networks.Find(func(n *model.Network) bool { return n.Suffix == suffix }) != nil
 }
 
 func hasRecords(state *store.State, name string) bool {
@@ -111,12 +118,15 @@ func (a allocator) name(hardware *model.HardwareProfile, rack *int) (string, err
 	var name string
 	taken := func(index int) bool {
 		name = format.Name(index + 1)
-		return a.names[model.ShortName(name)] || a.tx.Nodes.ByShortName(model.ShortName(name)) != nil || hasRecords(a.tx.State, name)
+		return a.names[model.ShortName(name)] || a.tx.Nodes.ByShortName(model.ShortName(name)) != nil ||
+			hasRecords(a.tx.State, name) || isInstallerAlias(a.tx.State, model.ShortName(name))
 	}
 	if format.Counts() {
-		a.tx.FirstFree("name "+string(format), func(freed *model.Node) (int, bool) {
-			number, fits := format.Number(model.ShortName(freed.Name))
-			return number - 1, fits
+		a.tx.FirstFree("name "+string(format), func(freed *model.Node) []int {
+			if number, fits := format.Number(model.ShortName(freed.Name)); fits {
+				return []int{number - 1}
+			}
+			return nil
 		}, taken)
 	} else if taken(0) {
 		return "", model.Errorf(model.NodeExists, "Unable to generate unique host name (format=[%s]); put a counter such as #NN in the name format", format)
@@ -130,13 +140,15 @@ func (a allocator) name(hardware *model.HardwareProfile, rack *int) (string, err
 func (a allocator) address(network *model.Network) (netip.Addr, error) {
 	var addr netip.Addr
 	var inside bool
-	indexOf := func(freed *model.Node) (int, bool) {
-		if i := slices.IndexFunc(freed.NICs, func(nic model.NIC) bool { return network.Prefix.Contains(nic.IP) }); i >= 0 {
-			return network.IndexOf(freed.NICs[i].IP)
+	indexesOf := func(freed *model.Node) (indexes []int) {
+		for _, nic := range freed.NICs {
+			if index, fits := network.IndexOf(nic.IP); fits {
+				indexes = append(indexes, index)
+			}
 		}
-		return 0, false
+		return indexes
 	}
-	a.tx.FirstFree("network "+strconv.FormatUint(uint64(network.ID), 10), indexOf, func(index int) bool {
+	a.tx.FirstFree("network "+strconv.FormatUint(uint64(network.ID), 10), indexesOf, func(index int) bool {
 		addr, inside = network.Candidate(index)
 		return inside && (network.Reserved(addr) || a.addresses[addr] || a.named[addr] || a.tx.Nodes.ByIP(addr) != nil)
 	})

@@ -16,7 +16,7 @@ import (
 // local one a NIC for each of its profile's networks.
 func describe(state *store.State, hardware *model.HardwareProfile, node *model.Node, given api.NewNode) (err error) {
 	if given.Name != "" {
-		if node.Name, err = model.ParseHostName(given.Name); err != nil {
+		if node.Name, err = givenName(state, given.Name); err != nil {
 			return err
 		}
 	}
@@ -32,6 +32,15 @@ func describe(state *store.State, hardware *model.HardwareProfile, node *model.N
 		}
 	}
 	return setNICs(state, node, given.NICs)
+}
+
+// givenName keeps a restricted admin inside the zone, since DNS answers for a node's name in any domain.
+func givenName(state *store.State, text string) (string, error) {
+	name, err := model.ParseHostName(text)
+	if _, domain, _ := strings.Cut(name, "."); domain != "" && domain != state.Settings().DNSZone {
+		err = state.Actor.NeedsUnrestricted("name a node outside the zone " + state.Settings().DNSZone)
+	}
+	return name, err
 }
 
 // setNICs applies an admin's MACs and addresses to node.NICs, in place.

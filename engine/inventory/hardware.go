@@ -67,15 +67,30 @@ func UpdateHardwareProfile(tx *store.Tx, in api.HardwareProfileChange) (view api
 	if err != nil {
 		return view, err
 	}
-	// These would let an admin reach networks and cloud accounts that nobody granted.
-	places := cmp.Or(in.Adapter, in.AdapterConfig, in.Hypervisor, in.Location) != nil || in.Cost != nil ||
-		len(in.AddNetworks)+len(in.DeleteNetworks)+len(in.AddProvisioningNICs)+len(in.DeleteProvisioningNICs) > 0
-	if err := tx.Actor.NeedsUnrestricted("change a profile's networks, location, adapter, hypervisors or cost"); places && err != nil {
+	if err := checkMayChange(tx.State, profile, in); err != nil {
 		return view, err
-	} else if profile.Name == model.InstallerProfile && (places || in.NameFormat != nil) {
-		return view, reserved("follows add-nic and delete-nic; only its description and tags can change")
 	}
 	return changeHardware(tx, *profile, in)
+}
+
+func checkMayChange(state *store.State, profile *model.HardwareProfile, in api.HardwareProfileChange) error {
+	places := cmp.Or(in.Adapter, in.AdapterConfig, in.Hypervisor, in.Location) != nil || in.Cost != nil ||
+		len(in.AddNetworks)+len(in.DeleteNetworks)+len(in.AddProvisioningNICs)+len(in.DeleteProvisioningNICs) > 0
+	boots := cmp.Or(in.Kernel, in.Initrd, in.KernelParams) != nil || in.SoftwareOverride != nil
+	actor := state.Actor
+	switch {
+	case profile.Name == model.InstallerProfile && (places || in.NameFormat != nil):
+		return reserved("follows add-nic and delete-nic; only its description and tags can change")
+	case actor.Unrestricted():
+	case places || in.NameFormat != nil && strings.Contains(*in.NameFormat, "."):
+		// These would reach networks, domains and cloud accounts that nobody granted.
+		return actor.NeedsUnrestricted("change a profile's networks, domain, location, adapter, hypervisors or cost")
+	case !boots:
+	case state.SoftwareProfiles.Find(func(p *model.SoftwareProfile) bool { return profilePair{profile, p}.mapped() && !actor.Holds(p.ID) }) != nil,
+		state.Nodes.Find(func(node *model.Node) bool { return node.HardwareProfile == profile.ID && !actor.Controls(node) }) != nil:
+		return actor.Lacks("some software profiles that share [" + profile.Name + "], and its kernel settings would change their nodes too")
+	}
+	return nil
 }
 
 // DeleteHardwareProfile removes a profile with its mappings.

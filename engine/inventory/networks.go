@@ -137,6 +137,9 @@ func changeNetwork(tx *store.Tx, network model.Network, in api.NetworkChange) (a
 	if err != nil {
 		return api.Network{}, err
 	}
+	if holder := tx.Nodes.ByShortName(model.ShortName(tx.Installer().Name) + network.Suffix); holder != nil && holder != tx.Installer() {
+		return api.Network{}, model.Errorf(model.NodeExists, "With that suffix the installer would have the name of node [%s]; choose another", holder.Name)
+	}
 	if holder := tx.Nodes.ByIP(network.Gateway); in.Gateway != nil && holder != nil && holder != tx.Installer() {
 		return api.Network{}, model.Errorf(model.NICExists, "[%s] is the address of node [%s]; give the router's address, or delete that node first", network.Gateway, holder.Name)
 	}

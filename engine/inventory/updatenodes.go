@@ -57,7 +57,7 @@ func changeNode(tx *store.Tx, old *model.Node, in api.NodeChange) (_ *model.Node
 		node.Tags = node.Tags.With(in.Tags, in.RemoveTags)
 	}
 	if in.Name != "" {
-		if node.Name, err = model.ParseHostName(in.Name); err == nil {
+		if node.Name, err = givenName(tx.State, in.Name); err == nil {
 			err = checkNameFree(tx.State, &node)
 		}
 	}
@@ -67,14 +67,14 @@ func changeNode(tx *store.Tx, old *model.Node, in api.NodeChange) (_ *model.Node
 	if err := changeNICs(tx, &node, in.NICs); err != nil {
 		return nil, err
 	}
-	replaced := slices.ContainsFunc(old.NICs, func(nic model.NIC) bool { _, kept := node.NICWith(nic.MAC); return nic.MAC != "" && !kept })
+	newCard := slices.ContainsFunc(node.NICs, func(nic model.NIC) bool { _, known := old.NICWith(nic.MAC); return nic.MAC != "" && !known })
 	switch {
 	case old.State == model.Allocated && node.HasMAC():
 		node = *node.Entering(model.Discovered, "", tx.Now)
 		if node.Discover = false; tx.OSKitOf(&node).InstallsToDisk() && tx.Networked(&node) {
 			node.Wipe = &model.Grant{BlankOnly: true}
 		}
-	case replaced && node.Wipe != nil:
+	case newCard && node.Wipe != nil:
 		// The grant was for another machine, so this one's data needs its own confirmation.
 		node.Message, node.Wipe = "", &model.Grant{Lapses: node.Wipe.Lapses, Resume: node.Wipe.Resume, BlankOnly: true}
 	}

@@ -23,11 +23,13 @@ func (p Plan) equal(other Plan) bool {
 	return slices.Equal(p.Masqueraded, other.Masqueraded) && (len(p.Masqueraded) == 0 || slices.Equal(p.Networks, other.Networks))
 }
 
-// Table is not safe for concurrent use. It touches nothing until a plan has NAT.
+// Table is not safe for concurrent use. It changes nothing until a plan has NAT.
 type Table struct {
 	Name    string
 	applied Plan
 	owns    bool
+	// looked means that any table of an earlier engine has been seen to.
+	looked bool
 }
 
 const (
@@ -39,18 +41,22 @@ const (
 
 // Apply makes the kernel follow a plan. It mends a table that a firewall reload has removed.
 func (t *Table) Apply(plan Plan) error {
-	if len(plan.Masqueraded)+len(t.applied.Masqueraded) == 0 {
+	idle := len(plan.Masqueraded)+len(t.applied.Masqueraded) == 0
+	if idle && t.looked {
 		return nil
 	}
+	t.looked = true
 	conn, table := &nftables.Conn{}, &nftables.Table{Name: t.Name, Family: nftables.TableFamilyIPv4}
 	chains, err := conn.ListChainsOfTableFamily(table.Family)
 	setting, readErr := os.ReadFile(forwarding)
-	if err := errors.Join(err, readErr); err != nil {
+	chains = slices.DeleteFunc(chains, func(chain *nftables.Chain) bool { return chain.Table.Name != t.Name })
+	if idle && len(chains) == 0 {
+		return nil
+	} else if err := errors.Join(err, readErr); err != nil {
 		return explain(err)
 	}
-	chains = slices.DeleteFunc(chains, func(chain *nftables.Chain) bool { return chain.Table.Name != t.Name })
 	isOff := strings.TrimSpace(string(setting)) == "0"
-	if plan.equal(t.applied) && len(chains) > 0 && !isOff {
+	if !idle && plan.equal(t.applied) && len(chains) > 0 && !isOff {
 		return nil
 	}
 	t.owns = t.owns || isOff || slices.ContainsFunc(chains, func(chain *nftables.Chain) bool { return chain.Name == ownsForwarding })
@@ -96,10 +102,10 @@ func fill(conn *nftables.Conn, table *nftables.Table, plan Plan, owns bool) {
 	}
 	// NAT is a way out, and must not become a way in. If the installer routed
 	// nothing before, it routes nothing else now.
-	inside, guarded := plan.Networks, plan.Masqueraded
+	inside := plan.Networks
 	if owns {
 		conn.AddChain(&nftables.Chain{Name: ownsForwarding, Table: table})
-		inside, guarded = plan.Masqueraded, plan.Networks
+		inside = plan.Masqueraded
 	}
 	rule(through, []expr.Any{
 		&expr.Ct{Register: 1, Key: expr.CtKeySTATE},
@@ -109,11 +115,12 @@ func fill(conn *nftables.Conn, table *nftables.Table, plan Plan, owns bool) {
 	for _, network := range inside {
 		rule(through, append(within(source, network), cameFromThere()...), accept)
 	}
-	for _, network := range guarded {
+	if owns {
+		rule(through, nil, drop)
+		return
+	}
+	for _, network := range plan.Masqueraded {
 		rule(through, within(destination, network), drop)
-		if owns {
-			rule(through, within(source, network), drop)
-		}
 	}
 }
 

@@ -33,7 +33,7 @@ func (a *Admin) listNodes(state *store.State, in api.NodeFilter) ([]api.Node, er
 
 func (a *Admin) addNodes(_ context.Context, s *store.Session, in api.NewNodes) (api.Request, error) {
 	request, err := store.Write(s, inventory.AddNodes, in)
-	request.Warnings = a.warnings(a.Services.Status())
+	request.Warnings = append(request.Warnings, a.warnings(a.Services.Status())...)
 	return request, err
 }
 

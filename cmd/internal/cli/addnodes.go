@@ -69,7 +69,7 @@ func addNodes() *cobra.Command {
 	flags.StringVarP(&input.AdapterConfig, "resource-adapter-configuration", "A", "", "the adapter's configuration `PROFILE` (default the hardware profile's)")
 	alias(flags, "resource-adapter-configuration-profile", "resource-adapter-configuration")
 	flags.StringArrayVarP(&input.ExtraArgs, "extra-arg", "e", nil, "pass `KEY`[=VALUE] to the adapter")
-	flags.StringVar(&input.Data, "data", "", "pass `TEXT` to the adapter")
+	flags.StringVar(&input.Data, "data", "", "pass `TEXT`, which is not kept secret, to the adapter")
 	flags.BoolVar(&quiet, "quiet", false, "print only the request's ID")
 	flags.BoolVar(&wait, "wait", false, "return when all are Installed, or one has failed")
 	for _, other := range []string{"mac-addr", "ip-address", "host-name"} {

@@ -47,7 +47,7 @@ func ConfigsToINI(configs []api.Config) (string, error) {
 		fmt.Fprintf(&file, "[%s]\n", name)
 		for _, setting := range config.Settings {
 			value := setting.Value
-			if isQuoted(value) || hasRemark(value) || value != strings.TrimSpace(value) {
+			if isQuoted(value) || hasRemark(value) || value != strings.TrimSpace(value) || strings.Contains(value, "\n") {
 				value = `"` + value + `"`
 			}
 			line := setting.Key + " = " + strings.NewReplacer("%", "%%", "\n", "\n\t").Replace(value) + "\n"
@@ -70,13 +70,20 @@ type configDump struct {
 type settingsDump []api.Setting
 
 func (d *settingsDump) UnmarshalJSON(data []byte) error {
-	var list []struct{ Key, Value Text }
+	var list []struct {
+		Key   Text
+		Value unused
+	}
 	var object map[string]Text
 	if json.Unmarshal(data, &list) != nil && json.Unmarshal(data, &object) != nil {
 		return fmt.Errorf(`write "configuration" as a list of {"key": KEY, "value": VALUE}`)
 	}
 	for _, item := range list {
-		*d = append(*d, api.Setting{Key: string(item.Key), Value: string(item.Value)})
+		var value Text
+		if json.Unmarshal(item.Value, &value) != nil {
+			return fmt.Errorf(`the setting %.63q has no "value" that is text; give it one`, item.Key)
+		}
+		*d = append(*d, api.Setting{Key: string(item.Key), Value: string(value)})
 	}
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		*d = append(*d, api.Setting{Key: key, Value: string(object[key])})

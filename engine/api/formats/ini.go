@@ -89,7 +89,11 @@ func (r *iniReader) read(number int, line string) {
 	switch {
 	case text != "" && strings.ContainsRune("#;", rune(text[0])):
 	case r.indent >= 0 && (text == "" || indent > r.indent):
-		if last := &r.current.Settings[len(r.current.Settings)-1]; len(last.Value) <= maxValueBytes {
+		last := &r.current.Settings[len(r.current.Settings)-1]
+		// A secret that joined another key's value would be shown, and stored in the clear.
+		if looksLikeEntry(text) && strings.IndexAny(strings.TrimSpace(last.Value), `"'`) != 0 {
+			r.complain(number, "this is indented further than line %d, and so would go on with its value; line the two up, or put that value in quotes", last.Line)
+		} else if len(last.Value) <= maxValueBytes {
 			last.Value += "\n" + text
 		}
 	case text == "":
@@ -100,6 +104,13 @@ func (r *iniReader) read(number int, line string) {
 		r.indent = -1
 		r.set(number, indent, text)
 	}
+}
+
+// looksLikeEntry spares URLs, and base64 with its padding.
+func looksLikeEntry(text string) bool {
+	cut := strings.IndexAny(text, "=:")
+	return strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]") ||
+		cut > 0 && model.Word(strings.TrimSpace(text[:cut]), "-_.") && strings.Trim(text[cut:], "=") != "" && !strings.HasPrefix(text[cut:], "://")
 }
 
 func (r *iniReader) open(number int, text string) {

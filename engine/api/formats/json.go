@@ -2,6 +2,7 @@ package formats
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ func DecodeJSON(text string, target any, strict bool) error {
 		return fmt.Errorf("%s: this is not JSON; check the quotes, commas and brackets there, and start any title with //", place)
 	}
 	lineAt := func(offset int) int { return 1 + strings.Count(text[:min(offset, len(text))], "\n") }
-	keys := map[string]int{}
+	keys, tags := map[string]int{}, map[*hujson.Object]bool{}
 	for value := range tree.All() {
 		object, _ := value.Value.(*hujson.Object)
 		if object == nil {
@@ -39,10 +40,17 @@ func DecodeJSON(text string, target any, strict bool) error {
 		seen := map[string]bool{}
 		for _, member := range object.Members {
 			key := member.Name.Value.(hujson.Literal).String()
-			if seen[key] {
+			if inner, ok := member.Value.Value.(*hujson.Object); ok {
+				tags[inner] = strings.EqualFold(key, "tags")
+			}
+			folded := strings.ToLower(key)
+			if tags[object] {
+				folded = key // only there does case tell keys apart
+			}
+			if seen[folded] {
 				return fmt.Errorf("line %d: the key %q is given twice; remove one", lineAt(member.Name.StartOffset), key)
 			}
-			seen[key], keys[strconv.Quote(key)] = true, member.Name.StartOffset
+			seen[folded], keys[strconv.Quote(key)] = true, member.Name.StartOffset
 		}
 	}
 	tree.Standardize()
@@ -52,7 +60,7 @@ func DecodeJSON(text string, target any, strict bool) error {
 	}
 	err = decoder.Decode(target)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("line %d: %q cannot be a JSON %s; compare it with the manual's example", lineAt(int(mismatch.Offset)), mismatch.Field, mismatch.Value)
+		return fmt.Errorf("line %d: %s cannot be a JSON %s; compare it with the manual's example", lineAt(int(mismatch.Offset)), cmp.Or(strings.ToLower(mismatch.Field), "this"), mismatch.Value)
 	} else if key, unknown := strings.CutPrefix(fmt.Sprint(err), "json: unknown field "); unknown {
 		return fmt.Errorf("line %d: there is no key %s here; correct its spelling, or remove it", lineAt(keys[key]), key)
 	}
