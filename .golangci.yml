@@ -18,7 +18,7 @@ linters:
           deny:
             - pkg: cluster/tortuga/
         netboot:
-          files: ["${base-path}/netboot/**"]
+          files: ["${base-path}/netboot/**", "${base-path}/adapters/**"]
           list-mode: lax
           allow: [cluster/tortuga/store/model]
           deny:
@@ -26,7 +26,7 @@ linters:
         api:
           files: ["${base-path}/engine/api/**"]
           list-mode: lax
-          allow: [cluster/tortuga/store/model]
+          allow: [cluster/tortuga/store/model, cluster/tortuga/engine/api]
           deny:
             - pkg: cluster/tortuga/
         agent:
@@ -47,13 +47,15 @@ linters:
             - pkg: cluster/tortuga/cmd
             - pkg: cluster/tortuga/tui
         engine-base:
-          files: ["${base-path}/engine/auth/**", "${base-path}/engine/events/**", "${base-path}/engine/layout/**", "${base-path}/engine/requests/**", "${base-path}/engine/answers/**"]
+          files: ["${base-path}/engine/auth/**", "${base-path}/engine/events/**", "${base-path}/engine/layout/**", "${base-path}/engine/requests/**", "${base-path}/engine/answers/**",
+            "${base-path}/engine/archive/**", "${base-path}/engine/nat/**"]
           list-mode: lax
           allow: [cluster/tortuga/engine/api]
           deny:
             - pkg: cluster/tortuga/engine
         engine-records:
-          files: ["${base-path}/engine/inventory/**", "${base-path}/engine/kits/**"]
+          files: ["${base-path}/engine/inventory/**", "${base-path}/engine/kits/**", "${base-path}/engine/catalog/**", "${base-path}/engine/configs/**",
+            "${base-path}/engine/admins/**", "${base-path}/engine/backup/**"]
           deny:
             - pkg: cluster/tortuga/engine/provision
             - pkg: cluster/tortuga/engine/services

@@ -113,6 +113,22 @@ func TestConcurrentWritesAreSerialAndLeaveOldViewsAlone(t *testing.T) {
 	}
 }
 
+// Events are made from these states, and need the records that a later write of the same commit removes.
+func TestEachTransactionIsPublishedWithItsOwnState(t *testing.T) {
+	s, err := Open(filepath.Join(t.TempDir(), "db"), func(state *State, changes []Change) {
+		if last := changes[len(changes)-1].New; state.lastID != last.Header().ID {
+			t.Errorf("record %d was published with the state after record %d", last.Header().ID, state.lastID)
+		}
+	})
+	must(t, err)
+	defer s.Close()
+	var writers sync.WaitGroup
+	for i := range 100 {
+		writers.Go(func() { _ = put(s, node(i)) })
+	}
+	writers.Wait()
+}
+
 func TestAStoreThatCannotBeTrustedIsRefusedAndKept(t *testing.T) {
 	for want, damage := range map[string]func(*bolt.Tx) error{
 		"newer Tortuga": func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("2")) },

@@ -75,6 +75,20 @@ func TestFoldedNamesExpandToTheSameNames(t *testing.T) {
 	}
 }
 
+func TestEachNumberMakesItsOwnValidNameInOrder(t *testing.T) {
+	random := rand.New(rand.NewPCG(8, 9))
+	pick := func(parts ...string) string { return parts[random.IntN(len(parts))] }
+	for range 2000 {
+		format := NameFormat(pick("n", "Node-", "r#RR-", "n1") + pick("#N", "#NN", "#NNNN") + pick("", "x", "0", ".site")).InRack(random.IntN(200))
+		number := 1 + random.IntN([]int{12, 1200, 120_000}[random.IntN(3)])
+		name, next := format.Name(number), format.Name(number+1)
+		back, _ := format.Number(ShortName(name))
+		if _, err := ParseHostName(name); err != nil || back != number || CompareNames(name, next) >= 0 {
+			t.Fatalf("%s: %d makes %s, before %s, and reads back as %d (%v)", format, number, name, next, back, err)
+		}
+	}
+}
+
 func TestCandidatesAreRisingHostAddresses(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 500 {
@@ -89,7 +103,7 @@ func TestCandidatesAreRisingHostAddresses(t *testing.T) {
 			if !ok && i > 0 {
 				break
 			}
-			if !network.HasHost(addr) || addr.Compare(last) <= 0 {
+			if index, fits := network.IndexOf(addr); !fits || index != i || !network.HasHost(addr) || addr.Compare(last) <= 0 {
 				t.Fatalf("%+v: candidate %d is %s", network, i, addr)
 			}
 			last = addr

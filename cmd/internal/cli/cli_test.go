@@ -110,11 +110,12 @@ func (c *cluster) netBoot(machine *rack.Machine) rack.Script {
 // everything is all that commands can show of the cluster's records.
 func (c *cluster) everything() (text string) {
 	c.Helper()
-	for _, noun := range []string{"node-status", "node-requests", "network-list", "kit-list", "hardware-profile-list", "software-profile-list"} {
+	for _, noun := range []string{"node-status", "node-requests", "network-list", "kit-list", "hardware-profile-list", "software-profile-list", "admin-list", "dns-record-list"} {
 		text += c.Run("get-" + noun + " --json")
 	}
 	kits, _ := os.ReadDir(filepath.Join(c.Root.Depot(), "os"))
-	return text + fmt.Sprint(harness.Decode[api.Status](c.Installer, "status").Services, kits)
+	software, _ := os.ReadDir(c.Root.Kits())
+	return text + fmt.Sprint(harness.Decode[api.Status](c.Installer, "status").Services, kits, software)
 }
 
 // refuses checks that a command fails with one message and changes nothing.

@@ -41,7 +41,7 @@ func TestSetupGeneratesAPasswordAndLinksTheCommands(t *testing.T) {
 	in := harness.NewInstaller(t)
 	in.Root = layout.Root(filepath.Join(string(in.Root), strings.Repeat("longer-than-a-socket-path", 5)))
 	in.Env = append(in.Env, "TORTUGA_ROOT="+string(in.Root), "HOME="+folder(t, map[string]string{".ssh/id_rsa.pub": "ssh-rsa OWNER"}))
-	output := in.Run("setup --defaults")
+	output := in.Run("setup --defaults --api-address 127.0.0.1")
 	password := strings.TrimSpace(harness.ReadFile(t, in.Root.AdminPassword()))
 	if len(password) < 20 || strings.Contains(output+harness.ReadFile(t, in.Root.Store())+harness.ReadFile(t, in.Root.Log()), password) {
 		t.Errorf("the password %q is weak or has leaked", password)

@@ -134,18 +134,10 @@ func TestEveryAddressOfANodeResolvesBothWays(t *testing.T) {
 	c.Run("add-network --network 10.1.0.0/22")
 	c.Run("update-hardware-profile compute --add-network 10.1.0.0/255.255.252.0/lo1")
 	c.Run(addNodes + "--mac-addr " + mac(1) + " --ip-address ,10.1.3.7")
-	ask := func(name string, kind uint16) (answers []string) {
-		reply, err := dns.Exchange(new(dns.Msg).SetQuestion(name, kind), netip.AddrPortFrom(c.site.Installer.Addr(), c.site.Ports.DNS).String())
-		must(t, err)
-		for _, record := range reply.Answer {
-			answers = append(answers, dns.Field(record, 1))
-		}
-		return answers
-	}
-	addresses := ask("n1.private.", dns.TypeA)
+	addresses := c.ask("n1.private.", dns.TypeA)
 	equal(t, strings.Join(addresses, " "), c.address(2)+" 10.1.3.7")
 	for _, address := range addresses {
 		reversed, _ := dns.ReverseAddr(address)
-		equal(t, fmt.Sprint(ask(reversed, dns.TypePTR)), "[n1.private.]")
+		equal(t, fmt.Sprint(c.ask(reversed, dns.TypePTR)), "[n1.private.]")
 	}
 }

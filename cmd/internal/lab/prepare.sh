@@ -3,8 +3,8 @@
 # needs root on Debian 12. The tests themselves run with no route out.
 set -eu
 
-packages="bind9-dnsutils ca-certificates debian-installer-12-netboot-amd64 dnsmasq-base dnsperf e2fsprogs
-  iproute2 ipxe ipxe-qemu isc-dhcp-client isc-dhcp-relay isc-dhcp-server mmdebstrap openssh-client
+packages="bash-completion bind9-dnsutils ca-certificates curl debian-installer-12-netboot-amd64 dnsmasq-base dnsperf e2fsprogs
+  iproute2 ipxe ipxe-qemu isc-dhcp-client isc-dhcp-relay isc-dhcp-server man-db mmdebstrap nftables openssh-client
   ovmf qemu-system-x86 seabios tftp-hpa tmux util-linux xorriso"
 image=${XDG_CACHE_HOME:-$HOME/.cache}/tortuga-lab/debian-12
 
