@@ -44,6 +44,7 @@ func load(db *bolt.DB) (*State, error) {
 				return err
 			}
 		}
+		state.Nodes.settle()
 		return nil
 	})
 	if err != nil || !empty {

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"iter"
 	"net/netip"
+	"strings"
 
 	"github.com/tidwall/btree"
 
@@ -12,22 +14,23 @@ import (
 // IP addresses unique.
 type Nodes struct {
 	Table[model.Node]
-	byName     *btree.Map[string, *model.Node]
-	byMAC      *btree.Map[model.MAC, *model.Node]
-	byIP       *btree.Map[uint32, *model.Node]
-	perProfile *btree.Map[model.ID, int]
+	byName    *btree.Map[string, *model.Node]
+	byMAC     *btree.Map[model.MAC, *model.Node]
+	byIP      *btree.Map[uint32, *model.Node]
+	tallies   *btree.BTreeG[tally]
+	unsettled []tally
 	// Unclaimed are the nodes that wait to be discovered.
 	Unclaimed Table[model.Node]
 }
 
 func newNodes() Nodes {
 	return Nodes{
-		Table:      newTable[model.Node]("nodes"),
-		byName:     new(btree.Map[string, *model.Node]),
-		byMAC:      new(btree.Map[model.MAC, *model.Node]),
-		byIP:       new(btree.Map[uint32, *model.Node]),
-		perProfile: new(btree.Map[model.ID, int]),
-		Unclaimed:  newTable[model.Node](""),
+		Table:     newTable[model.Node]("nodes"),
+		byName:    new(btree.Map[string, *model.Node]),
+		byMAC:     new(btree.Map[model.MAC, *model.Node]),
+		byIP:      new(btree.Map[uint32, *model.Node]),
+		tallies:   newTallies(),
+		Unclaimed: newTable[model.Node](""),
 	}
 }
 
@@ -52,10 +55,11 @@ func (n *Nodes) ByIP(addr netip.Addr) *model.Node {
 	return node
 }
 
-// InProfile counts the nodes of a hardware or software profile.
-func (n *Nodes) InProfile(profile model.ID) int {
-	count, _ := n.perProfile.Get(profile)
-	return count
+// Starting yields the nodes whose short names start with prefix.
+func (n *Nodes) Starting(prefix string) iter.Seq[*model.Node] {
+	return func(yield func(*model.Node) bool) {
+		n.byName.Ascend(prefix, func(name string, node *model.Node) bool { return strings.HasPrefix(name, prefix) && yield(node) })
+	}
 }
 
 // NameTaken is the refusal of a second node with holder's name.
@@ -76,7 +80,7 @@ func MACTaken(mac model.MAC, holder *model.Node) error {
 func (n *Nodes) fork() {
 	n.Table.fork()
 	n.Unclaimed.fork()
-	n.byName, n.byMAC, n.byIP, n.perProfile = n.byName.Copy(), n.byMAC.Copy(), n.byIP.Copy(), n.perProfile.Copy()
+	n.byName, n.byMAC, n.byIP, n.tallies = n.byName.Copy(), n.byMAC.Copy(), n.byIP.Copy(), n.tallies.Copy()
 }
 
 // put leaves the indexes half changed when it fails, which is why a failed Put
@@ -104,7 +108,7 @@ func (n *Nodes) put(record model.Record) (model.Record, error) {
 		n.Unclaimed.rows.Set(node.ID, node)
 	}
 	n.rows.Set(node.ID, node)
-	n.count(node, +1)
+	n.tally(node, +1)
 	return old, nil
 }
 
@@ -122,12 +126,6 @@ func (n *Nodes) remove(id model.ID) model.Record {
 			n.byIP.Delete(model.IPNumber(nic.IP))
 		}
 	}
-	n.count(node, -1)
+	n.tally(node, -1)
 	return node
-}
-
-func (n *Nodes) count(node *model.Node, change int) {
-	for _, profile := range [...]model.ID{node.HardwareProfile, node.SoftwareProfile} {
-		n.perProfile.Set(profile, n.InProfile(profile)+change)
-	}
 }

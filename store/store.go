@@ -152,5 +152,6 @@ func attempt(apply func(*Tx) error, tx *Tx) (err error) {
 	if err := apply(tx); err != nil {
 		return err
 	}
+	tx.Nodes.settle()
 	return tx.failed
 }

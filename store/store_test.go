@@ -3,9 +3,11 @@ package store
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -127,6 +129,36 @@ func TestEachTransactionIsPublishedWithItsOwnState(t *testing.T) {
 		writers.Go(func() { _ = put(s, node(i)) })
 	}
 	writers.Wait()
+}
+
+func TestAGroupLeadsToAllOfItsNodes(t *testing.T) {
+	s, random := open(t, filepath.Join(t.TempDir(), "db")), rand.New(rand.NewPCG(1, 1))
+	defer s.Close()
+	for round := range 20 {
+		must(t, s.Update(func(tx *Tx) error {
+			for i := range 100 {
+				next := &model.Node{Name: fmt.Sprint("n", round*100+i)}
+				if old := tx.Nodes.Get(model.ID(random.IntN(1 + round*100))); old != nil && i%3 == 0 {
+					tx.Delete(old)
+				} else if old != nil && i%3 == 1 {
+					next = new(*old)
+				}
+				next.Tags = model.Tags{"row": fmt.Sprint(random.IntN(200))}
+				if err := tx.Put(next); err != nil {
+					return err
+				}
+			}
+			return nil
+		}))
+	}
+	for row := range 200 {
+		nodes, filter := &s.View().Nodes, fmt.Sprint("row=", row)
+		others := func(n *model.Node) bool { return !n.Tags.Match([]string{filter}) }
+		want, got := slices.DeleteFunc(slices.Collect(nodes.All()), others), slices.DeleteFunc(slices.Collect(nodes.Around(Group{Tag: filter})), others)
+		if !slices.Equal(got, want) || nodes.Count(Group{Tag: filter}) != len(want) {
+			t.Fatalf("%s: found %d and counted %d of %d", filter, len(got), nodes.Count(Group{Tag: filter}), len(want))
+		}
+	}
 }
 
 func TestAStoreThatCannotBeTrustedIsRefusedAndKept(t *testing.T) {

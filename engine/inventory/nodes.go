@@ -1,6 +1,8 @@
 package inventory
 
 import (
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,12 +14,14 @@ import (
 
 // ListNodes returns the nodes that pass a filter, in name order.
 func ListNodes(state *store.State, in api.NodeFilter) ([]api.Node, error) {
-	tests, err := nodeTests(state, in)
+	tests, groups, err := nodeTests(state, in)
 	if err != nil {
 		return nil, err
 	}
-	candidates := state.Nodes.All()
-	if in.Spec != "" {
+	var candidates iter.Seq[*model.Node]
+	if in.Spec == "" {
+		candidates = narrowest(state, in.Tags, groups)
+	} else {
 		selected, err := Select(state, in.Spec)
 		if err != nil {
 			return nil, err
@@ -45,27 +49,79 @@ func ListNodes(state *store.State, in api.NodeFilter) ([]api.Node, error) {
 	return list, nil
 }
 
-func nodeTests(state *store.State, in api.NodeFilter) (tests []func(*model.Node) bool, err error) {
+// narrowest has all the nodes that have any of the tags, or without tags all that are in every group.
+func narrowest(state *store.State, tags []string, groups []store.Group) iter.Seq[*model.Node] {
+	switch {
+	case len(tags) > 0:
+		return state.Nodes.Around(tagGroups(tags)...)
+	case len(groups) > 0:
+		return state.Nodes.Around(slices.MinFunc(groups, func(a, b store.Group) int { return state.Nodes.Count(a) - state.Nodes.Count(b) }))
+	}
+	return visible(state)
+}
+
+// visible has all the nodes that the actor sees, among others.
+func visible(state *store.State) iter.Seq[*model.Node] {
+	if state.Actor.Unrestricted() {
+		return state.Nodes.All()
+	}
+	var groups []store.Group
+	for _, profile := range state.Actor.Profiles {
+		groups = append(groups, store.Group{ID: profile})
+	}
+	return state.Nodes.Around(groups...)
+}
+
+// CountNodes counts those that the actor sees by state, but for the installer.
+func CountNodes(state *store.State) map[model.State]int {
+	counts := map[model.State]int{}
+	if state.Actor.Unrestricted() {
+		for _, each := range model.States {
+			counts[each] = state.Nodes.Count(store.Group{State: each})
+		}
+		counts[state.Installer().State]--
+		maps.DeleteFunc(counts, func(_ model.State, count int) bool { return count == 0 })
+		return counts
+	}
+	for node := range visible(state) {
+		if state.Actor.Sees(node) {
+			counts[node.State]++
+		}
+	}
+	return counts
+}
+
+func tagGroups(tags []string) (groups []store.Group) {
+	for _, tag := range tags {
+		groups = append(groups, store.Group{Tag: tag})
+	}
+	return groups
+}
+
+func nodeTests(state *store.State, in api.NodeFilter) (tests []func(*model.Node) bool, groups []store.Group, err error) {
 	if in.HardwareProfile != "" {
 		profile, err := FindHardware(state, in.HardwareProfile)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		tests = append(tests, func(n *model.Node) bool { return n.HardwareProfile == profile.ID })
+		groups = append(groups, store.Group{ID: profile.ID})
 	}
 	if in.SoftwareProfile != "" {
 		profile, err := FindSoftware(state, in.SoftwareProfile)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		tests = append(tests, func(n *model.Node) bool { return n.SoftwareProfile == profile.ID })
+		groups = append(groups, store.Group{ID: profile.ID})
 	}
 	if in.Request != "" {
 		request, err := requests.Find(state, in.Request)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		tests = append(tests, func(n *model.Node) bool { return n.Request == request.ID })
+		groups = append(groups, store.Group{ID: request.ID})
 	}
 	for wanted, text := range map[bool]string{true: in.State, false: in.NotState} {
 		if text == "" {
@@ -73,11 +129,14 @@ func nodeTests(state *store.State, in api.NodeFilter) (tests []func(*model.Node)
 		}
 		nodeState, err := model.ParseState(text)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		tests = append(tests, func(n *model.Node) bool { return (n.State == nodeState) == wanted })
+		if wanted {
+			groups = append(groups, store.Group{State: nodeState})
+		}
 	}
-	return tests, nil
+	return tests, groups, nil
 }
 
 // NodeView is a node as clients see it.

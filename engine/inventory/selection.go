@@ -24,10 +24,13 @@ func Select(state *store.State, text string) ([]*model.Node, error) {
 			nodes = append(nodes, node)
 		}
 	}
-	if spec.HasPatterns() {
-		for node := range state.Nodes.All() {
-			if spec.MatchesPattern(node.Name) && state.Actor.Sees(node) {
-				nodes = append(nodes, node)
+	matched := map[*model.Node]bool{} // or many wide terms would each list every node
+	for i, pattern := range spec.Patterns {
+		for node := range state.Nodes.Starting(pattern.Stem()) {
+			if !matched[node] && pattern.Matches(node.Name) && state.Actor.Sees(node) {
+				if nodes = append(nodes, node); i < len(spec.Patterns)-1 {
+					matched[node] = true
+				}
 			}
 		}
 	}

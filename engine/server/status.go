@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -21,11 +22,7 @@ func (a *Admin) status(state *store.State) api.Status {
 	}
 	if settings := state.Settings(); settings != nil {
 		status.SetUp, status.Depot, status.DNSZone, status.Installer = true, settings.Depot, settings.DNSZone, state.Installer().Name
-		for node := range state.Nodes.All() {
-			if node.ID != settings.Installer && state.Actor.Sees(node) {
-				status.Nodes[node.State]++
-			}
-		}
+		status.Nodes = inventory.CountNodes(state)
 	}
 	return status
 }

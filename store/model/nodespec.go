@@ -12,7 +12,7 @@ import (
 type NodeSpec struct {
 	// Names are the terms without wildcards, which an index can look up.
 	Names    []string
-	patterns []string
+	Patterns []Pattern
 }
 
 // maxPatterns bounds the work of matching, which tries each on every node.
@@ -29,30 +29,35 @@ func ParseNodeSpec(text string) (NodeSpec, error) {
 		}
 		for _, name := range names {
 			if strings.ContainsAny(name, "*%?_") {
-				spec.patterns = append(spec.patterns, wildcards.Replace(name))
+				spec.Patterns = append(spec.Patterns, Pattern(wildcards.Replace(name)))
 			} else {
 				spec.Names = append(spec.Names, name)
 			}
 		}
-		if len(spec.patterns) > maxPatterns {
+		if len(spec.Patterns) > maxPatterns {
 			return NodeSpec{}, Errorf(InvalidArgument, "A nodespec can hold at most %d wildcard terms; use fewer, wider ones", maxPatterns)
 		}
 	}
 	return spec, nil
 }
 
-// HasPatterns reports whether the spec has wildcards.
-func (s NodeSpec) HasPatterns() bool { return len(s.patterns) > 0 }
-
-// MatchesPattern reports whether a wildcard term selects name. A term without
-// a dot is matched against the short name too.
+// MatchesPattern reports whether any wildcard term selects name.
 func (s NodeSpec) MatchesPattern(name string) bool {
-	return slices.ContainsFunc(s.patterns, func(pattern string) bool {
-		short, _ := path.Match(pattern, ShortName(name))
-		whole, _ := path.Match(pattern, name)
-		return short || whole
-	})
+	return slices.ContainsFunc(s.Patterns, func(pattern Pattern) bool { return pattern.Matches(name) })
 }
+
+// Pattern is a term with the wildcards * and ?.
+type Pattern string
+
+// Matches reports whether the term selects name. One without a dot is matched against the short name too.
+func (p Pattern) Matches(name string) bool {
+	short, _ := path.Match(string(p), ShortName(name))
+	whole, _ := path.Match(string(p), name)
+	return short || whole
+}
+
+// Stem starts the short name of every node that the term selects.
+func (p Pattern) Stem() string { return string(p[:strings.IndexAny(string(p), `*?.\`)]) }
 
 func splitTerms(text string) []string {
 	inRange := false

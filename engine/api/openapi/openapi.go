@@ -84,9 +84,10 @@ func Document(version string) ([]byte, error) {
 
 func (d *document) describe(route api.Operation) operation {
 	answer := body{Description: "Done", Content: map[string]media{route.Content: {}}}
-	if route.Content == "" {
+	switch route.Content {
+	case "":
 		answer.Content = map[string]media{jsonType: {d.refer(route.Out)}}
-	} else if route.Content == api.Lines {
+	case api.Lines:
 		answer.Content[api.Lines] = media{d.refer(route.Out)}
 	}
 	described := operation{ID: route.Name, Summary: route.Summary, Description: callers[route.Access], Tags: strings.Split(route.Path, "/")[2:3],
