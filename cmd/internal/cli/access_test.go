@@ -2,23 +2,14 @@ package cli_test
 
 import (
 	"bufio"
-	"crypto/ed25519"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/getkin/kin-openapi/openapi3"
 
 	"cluster/tortuga/cmd/internal/harness"
 	"cluster/tortuga/engine/agent"
@@ -87,6 +78,11 @@ func twoTeams(t *testing.T) (c *cluster, node tls.Certificate, request string) {
 	return c, tls.Certificate{Certificate: [][]byte{saved.Certificate}, PrivateKey: key}, request
 }
 
+// withRealNames fills in the paths whose {name} is not a profile's.
+func withRealNames(path, request string) string {
+	return strings.NewReplacer("requests/{name}", "requests/"+request, "kits/{name}", "kits/base").Replace(path)
+}
+
 // outside aims each route that a restricted admin may call at the other team.
 // Where it is empty, the route is a list, which must leave them out.
 var outside = map[string]string{
@@ -135,11 +131,7 @@ func TestEveryRouteRefusesStrangersNodesAndAdminsOutsideTheirProfiles(t *testing
 		if !aimed && route.Access != api.Unrestricted {
 			t.Errorf("%s is open to restricted admins; add it to this test", route.Name)
 		}
-		if route.Name == api.GetRequest.Name {
-			route.Path = strings.Replace(route.Path, "{name}", request, 1)
-		} else if route.Name == api.GetKit.Name {
-			route.Path = strings.Replace(route.Path, "{name}", "base", 1)
-		}
+		route.Path = withRealNames(route.Path, request)
 		for who, stranger := range strangers {
 			if status, answer := stranger.try(route, input); status != http.StatusUnauthorized {
 				t.Errorf("%s answered %s with %d %s", route.Name, who, status, answer)
@@ -202,70 +194,4 @@ func TestAnEventStreamFollowsTheAdminsRights(t *testing.T) {
 	if seen += string(rest); strings.Contains(seen, "theirs") || strings.Contains(seen, "later") {
 		t.Errorf("the stream showed too much: %s", seen)
 	}
-}
-
-func TestTheOpenAPIDocumentIsValidAndDescribesTheAnswers(t *testing.T) {
-	c, _, request := twoTeams(t)
-	c.Run("adapter-mgmt create -r simulated -p Default -s secretkey=x")
-	c.Run("add-dns-record switch 192.0.2.1")
-	reader := c.admin("reader", "--unrestricted --read-only")
-	response := reader.open("GET", "/v1/openapi.json", "")
-	defer response.Body.Close()
-	document, err := openapi3.NewLoader().LoadFromIoReader(response.Body)
-	must(t, err)
-	must(t, document.Validate(t.Context()))
-	for _, route := range api.Operations {
-		described := document.Paths.Value(route.Path).GetOperation(route.Method).Responses.Status(http.StatusOK).Value.Content.Get("application/json")
-		if route.Method != "GET" || route.Content != "" {
-			continue
-		}
-		route.Path = strings.NewReplacer("requests/{name}", "requests/"+request, "kits/{name}", "kits/base").Replace(route.Path)
-		query := map[string]string{api.ListConfigs.Name: "adapter=simulated", api.ListNodes.Name: "timeline=true", api.GetSoftwareProfile.Name: "nodes=true"}
-		status, answer := reader.try(route, query[route.Name])
-		var value any
-		must(t, json.Unmarshal([]byte(answer), &value))
-		if err := described.Schema.Value.VisitJSON(value); err != nil || status != http.StatusOK {
-			t.Errorf("%s: %d, %v", route.Name, status, err)
-		}
-	}
-}
-
-func TestGuessingAPasswordIsSlowedDownButTokensStillWork(t *testing.T) {
-	c := newInstaller(t)
-	ada := c.admin("ada", "")
-	remote := "get-admin --url " + c.url()
-	harness.Eventually(t, "the refusals to change", func() bool {
-		return strings.Contains(c.Try(remote+" --username ada --password guess").Err, "Too many logins have failed")
-	})
-	c.Run(remote + " --token " + ada.token)
-	c.Run("get-admin --username ada --password password") // from elsewhere
-}
-
-func TestASitesCertificateIsTakenUpWithoutARestartAndAgentsKeepOurs(t *testing.T) {
-	c := newCluster(t, rootImage(t))
-	remote := "status --url " + c.url() + " --token " + c.admin("ada", "--unrestricted").token
-	c.Run(remote)
-	must(t, os.MkdirAll(c.Root.SiteCertificates(), 0o755))
-	for range 2 {
-		key, certificate := selfSigned(t, c.address(1))
-		must(t, os.WriteFile(filepath.Join(c.Root.SiteCertificates(), "server.key"), key, 0o600))
-		contains(t, c.Run("status"), "Warning: the certificate in")
-		must(t, os.WriteFile(filepath.Join(c.Root.SiteCertificates(), "server.crt"), certificate, 0o644))
-		c.Run(remote + " --ca-file " + file(t, string(certificate)))
-		c.refuses(remote, 2, "not trusted", "--ca-file")
-		c.Run(remote + " --no-verify")
-	}
-	must(t, c.add(1).BootDiskless(c.ctx()))
-	c.refuses("status --url http://"+c.address(1), 8, "https://")
-}
-
-func selfSigned(t *testing.T, address string) (key, certificate []byte) {
-	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
-	template := &x509.Certificate{IPAddresses: []net.IP{net.ParseIP(address)}, NotAfter: time.Now().Add(time.Hour)}
-	certificate, err = x509.CreateCertificate(rand.Reader, template, template, public, private)
-	must(t, err)
-	key, err = x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
-	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
 }

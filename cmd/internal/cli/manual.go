@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,7 +29,7 @@ type roff struct{ strings.Builder }
 func (r *roff) request(name string, args ...string) {
 	r.WriteString("." + name)
 	for _, arg := range args {
-		fmt.Fprintf(r, ` "%s"`, roffText(arg))
+		r.WriteString(` "` + roffText(arg) + `"`)
 	}
 	r.WriteString("\n")
 }
