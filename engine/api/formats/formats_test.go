@@ -27,7 +27,7 @@ func TestATemplateIsTheSameHoweverItWasSaved(t *testing.T) {
 		"// Saved by hand\r\n{\"SoftwareProfile\": {\r\n\"NAME\": \"a\", /* no limit */ \"maxnodes\": \"None\", \"lockedState\": \"softlocked\", \"tags\": {\"row\": 3}, \"os\": \"rocky-9\",\r\n\r\n" +
 			"\"partitions\": [{\"name\": \"d\", \"device\": 1.10, \"size\": \"2GB\", \"preserve\": \"True\", \"maxSize\": null,},],}} // end",
 		`{"name": "a", "id": 7, "kernel": null, "maxNodes": "-1", "lockedState": "SoftLocked", "tags": {"row": "3"}, "os": {"name": "rocky", "version": 9},
-			"partitions": [{"name": "d", "device": "1.10", "size": "2000", "preserve": 1}]}`,
+			"partitions": [{"name": "d", "device": "1.10", "size": 2000.0, "preserve": 1}]}`,
 	} {
 		if got, err := software(text); err != nil || got != want {
 			t.Errorf("%q:\n got %s, %v\nwant %s", text, got, err, want)
@@ -41,9 +41,9 @@ func TestAFaultyTemplateNamesItsFault(t *testing.T) {
 		"{\"name\": \"a\",\n\"Name\": \"b\"}":       "line 2: the key \"Name\" is given twice",
 		"{\n\"partitions\": 3}":                     `line 2: partitions cannot be a JSON number`,
 		"My template\n{}":                           "line 1",
-		`{"maxNodes": "many"}`:                      `"many" is not a whole number`,
+		`{"maxNodes": "many"}`:                      `line 1: the value "many" is not a whole number`,
 		`{"hardwareProfile": {}}`:                   "the other kind",
-		"":                                          "not JSON",
+		"":                                          "is empty",
 	} {
 		if _, err := software(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: want %q, got %v", text, want, err)

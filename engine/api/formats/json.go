@@ -22,8 +22,10 @@ const maxJSONBytes = 1 << 20
 func DecodeJSON(text string, target any, strict bool) error {
 	if len(text) > maxJSONBytes {
 		return errors.New("it is larger than the limit of 1 MB; check that it is the right file")
+	} else if strings.TrimSpace(text) == "" {
+		return errors.New("it is empty; check the command that was to write it")
 	}
-	text = unixLines(text) + "\n"
+	text = UnixLines(text) + "\n"
 	tree, err := hujson.Parse([]byte(text))
 	if err != nil {
 		// The parser goes on to quote the text, which may be a secret.
@@ -61,13 +63,20 @@ func DecodeJSON(text string, target any, strict bool) error {
 	err = decoder.Decode(target)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("line %d: %s cannot be a JSON %s; compare it with the manual's example", lineAt(int(mismatch.Offset)), cmp.Or(strings.ToLower(mismatch.Field), "this"), mismatch.Value)
+	} else if bad, ok := errors.AsType[badValue](err); ok {
+		for value := range tree.All() {
+			if literal, _ := value.Value.(hujson.Literal); string(literal) == bad.written {
+				return fmt.Errorf("line %d: %w", lineAt(value.StartOffset), err)
+			}
+		}
 	} else if key, unknown := strings.CutPrefix(fmt.Sprint(err), "json: unknown field "); unknown {
 		return fmt.Errorf("line %d: there is no key %s here; correct its spelling, or remove it", lineAt(keys[key]), key)
 	}
 	return err
 }
 
-func unixLines(text string) string {
+// UnixLines ends each line with \n, whatever it ended with.
+func UnixLines(text string) string {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 }
 
@@ -88,12 +97,19 @@ func scalar[T any](data []byte, target *T, want string, parse func(string) (T, e
 	var text Text
 	err := text.UnmarshalJSON(data)
 	if err == nil {
-		*target, err = parse(strings.ToLower(strings.TrimSpace(string(text))))
+		*target, err = parse(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(string(text))), ".0"))
 	}
 	if err != nil {
-		return fmt.Errorf("the value %.40s is not %s; correct it", data, want)
+		return badValue{string(data), want}
 	}
 	return nil
+}
+
+// badValue lets DecodeJSON find the line, which the decoder does not tell.
+type badValue struct{ written, want string }
+
+func (b badValue) Error() string {
+	return fmt.Sprintf("the value %.40s is not %s; correct it", b.written, b.want)
 }
 
 type flag bool
