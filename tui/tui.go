@@ -10,6 +10,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
 )
 
 // Run shows the workbench until the admin quits or ctx ends. A banner, if
@@ -33,11 +34,14 @@ type engineLost struct{}
 // the engine comes back.
 func follow(ctx context.Context, client *api.Client, send func(tea.Msg)) {
 	for history := true; ctx.Err() == nil; history = false {
-		_ = api.WatchEvents.Stream(ctx, client, api.Watch{Snapshot: true, History: history}, func(batch api.Batch) error {
+		err := api.WatchEvents.Stream(ctx, client, api.Watch{Snapshot: true, History: history}, func(batch api.Batch) error {
 			send(batch)
 			return nil
 		})
-		send(engineLost{})
+		// Asking again with a password that has changed would count as guessing.
+		if send(engineLost{}); model.AsError(err).Code == model.NotAuthorised {
+			return
+		}
 		select {
 		case <-ctx.Done():
 		case <-time.After(time.Second):

@@ -108,5 +108,9 @@ func openWorkbench(in *invocation) error {
 	if err := in.connectOrCreate(); err != nil {
 		return err
 	}
+	// A wrong URL or password is better told here than on the full screen.
+	if err := do(in, api.GetStatus, api.None{}); err != nil {
+		return err
+	}
 	return tui.Run(in.ctx, in.client, "")
 }
