@@ -44,12 +44,11 @@ func ParseMACList(text string) (MACList, error) {
 
 type listReader struct {
 	MACList
-	number   int
-	columns  header
-	titles   []title
-	lines    map[MAC]int
-	problems []string
-	repeats  int
+	number  int
+	columns header
+	titles  []title
+	lines   map[MAC]int
+	bad     BadLines
 }
 
 type title struct {
@@ -60,7 +59,7 @@ type title struct {
 }
 
 func (r *listReader) complain(line int, format string, args ...any) {
-	r.problems = append(r.problems, fmt.Sprintf("line %d: %.200s", line, fmt.Sprintf(format, args...)))
+	r.bad.Add(line, Errorf(BadMAC, "%.200s", fmt.Sprintf(format, args...)))
 }
 
 func (r *listReader) read(line string) {
@@ -76,7 +75,7 @@ func (r *listReader) read(line string) {
 			}
 			return
 		}
-		if len(r.Rows)+len(r.problems) == 0 && r.columns.wanted == nil {
+		if len(r.Rows)+r.bad.count == 0 && r.columns.wanted == nil {
 			r.titles = append(r.titles, title{r.number, fields, isHeader})
 			return
 		}
@@ -89,8 +88,7 @@ func (r *listReader) read(line string) {
 	case err != nil:
 		r.complain(r.number, "%v", err)
 	case repeated:
-		r.repeats++
-		r.complain(r.number, "MAC address [%s] is also on line %d", row.MAC, first)
+		r.bad.Add(r.number, Errorf(DuplicateMAC, "MAC address [%s] is also on line %d", row.MAC, first))
 	default:
 		row.Line, r.lines[row.MAC] = r.number, r.number
 		r.Rows = append(r.Rows, row)
@@ -117,17 +115,9 @@ func (r *listReader) checkTitles() {
 }
 
 func (r *listReader) failure() error {
-	const shown = 50
-	code, problems := BadMAC, r.problems
-	if r.repeats == len(problems) {
-		code = DuplicateMAC
-	}
-	if len(problems) > shown {
-		problems = append(problems[:shown], fmt.Sprintf("and %d more", len(problems)-shown))
-	}
-	switch {
-	case len(problems) > 0:
-		return Errorf(code, "No node was added; correct these lines, or start them with #:\n  %s", strings.Join(problems, "\n  "))
+	switch err := r.bad.Err(); {
+	case err != nil:
+		return fmt.Errorf("no node was added; correct these lines, or start them with #:\n%w", err)
 	case len(r.Rows) == 0:
 		return Errorf(BadMAC, "The list holds no MAC address; save it as text with one machine on each line")
 	}
