@@ -73,7 +73,7 @@ func TestUEFIMachineIsDiscoveredAndBootsDiskless(t *testing.T) {
 	in := quickstart(t, debianImage(t))
 	advertiseIPv6(t)
 	in.Run("add-nodes --software-profile compute --count 1")
-	powerOn(t, uefi, mac)
+	machine := powerOn(t, uefi, mac)
 	awaitBoot(in, model.Step{})
 
 	if got := in.Node("n1").NICs[0].MAC; got != mac {
@@ -83,4 +83,6 @@ func TestUEFIMachineIsDiscoveredAndBootsDiskless(t *testing.T) {
 		t.Errorf("the loader should be counted once, though UEFI asks twice: %s", stages)
 	}
 	harness.Contains(t, login(t, in, "n1")("hostname; ls /sys/firmware"), "n1.lab", "efi")
+	in.Run("shutdown-node --node n1")
+	harness.Eventually(t, "the machine to power off", func() bool { return strings.Contains(machine.screen(), "reboot: Power down") })
 }
