@@ -69,6 +69,9 @@ func newTallies() *btree.BTreeG[tally] {
 func (n *Nodes) tally(node *model.Node, change int) {
 	block := node.ID / blockSize
 	groupsOf(node, func(group Group) {
+		if group == (Group{}) {
+			return // ID zero stands for no record
+		}
 		if i := slices.IndexFunc(n.unsettled, func(t tally) bool { return t.block == block && t.Group == group }); i >= 0 {
 			n.unsettled[i].count += change
 		} else if n.unsettled = append(n.unsettled, tally{group, block, change}); len(n.unsettled) > 24 {
