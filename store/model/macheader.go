@@ -16,12 +16,15 @@ type header struct {
 }
 
 var (
-	macHeadings   = []string{"mac", "macaddr", "macaddress", "hwaddr", "hardwareaddress", "ethernet"}
-	otherHeadings = []string{"ip", "ipaddr", "ipaddress", "ipv4", "address", "name", "host", "hostname", "node", "nodename", "server", "fqdn"}
+	macHeadings  = []string{"mac", "macaddr", "macaddress", "hwaddr", "hardwareaddress", "ethernet"}
+	ipHeadings   = []string{"ip", "ipaddr", "ipaddress", "ipv4", "address"}
+	nameHeadings = []string{"name", "host", "hostname", "node", "nodename", "server", "servername", "machine", "machinename", "computer", "computername", "system", "fqdn"}
+	// elsewhere are words that make an address some other device's, or some other network's.
+	elsewhere = []string{"bmc", "ipmi", "idrac", "drac", "ilo", "oob", "mgmt", "management", "ib", "infiniband", "public", "gateway", "router", "switch", "pdu", "dns", "old"}
 )
 
-// parseHeader accepts a row with a MAC column. A heading such as "BMC MAC"
-// counts as that only if none is plainly it.
+// parseHeader accepts a row with a MAC column. A heading such as "PXE MAC" or
+// "eth0 IP" counts only if none is plainly that column.
 func parseHeader(line string) (header, bool) {
 	found := header{separator: ' '}
 	cells := strings.Fields(line)
@@ -36,9 +39,15 @@ func parseHeader(line string) (header, bool) {
 	if !slices.ContainsFunc(cells, isMAC) {
 		isMAC = func(cell string) bool { return slices.Contains(words(cell), "mac") }
 	}
+	isIP := func(cell string) bool { return slices.Contains(ipHeadings, strings.Join(words(cell), "")) }
+	if !slices.ContainsFunc(cells, isIP) {
+		isIP = func(cell string) bool {
+			return slices.Contains(words(cell), "ip") && !slices.ContainsFunc(words(cell), func(word string) bool { return slices.Contains(elsewhere, word) })
+		}
+	}
 	for _, cell := range cells {
 		heading := strings.Join(words(cell), "")
-		wanted := isMAC(cell) || slices.Contains(otherHeadings, heading)
+		wanted := isMAC(cell) || isIP(cell) || slices.Contains(nameHeadings, heading)
 		if found.wanted = append(found.wanted, wanted); !wanted && heading != "" {
 			found.ignored = append(found.ignored, strings.TrimSpace(cell))
 		}

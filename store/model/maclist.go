@@ -140,8 +140,18 @@ func splitFields(line string) []string {
 // first row is reported instead of being taken for a title.
 func resemblesAddress(field string) bool { return resemblesMAC(field) || resemblesIP(field) }
 
+// resemblesIP allows for one part with a slip in it, such as the letter O.
 func resemblesIP(field string) bool {
-	return strings.Count(field, ".") >= 3 && strings.Trim(field, digits+"./") == ""
+	if strings.Count(field, ".") < 3 {
+		return false
+	}
+	numbers := 0
+	for part := range strings.SplitSeq(field, ".") {
+		if strings.Trim(part, digits+"/") == "" {
+			numbers++
+		}
+	}
+	return numbers >= 3
 }
 
 func resemblesMAC(field string) bool {

@@ -119,6 +119,7 @@ func TestAMACListIsTheSameHoweverItWasSaved(t *testing.T) {
 		"Rack 1, exported 2027-01-02 10:30\n\nHost Name;MAC Address;IP\n\"alpha\";\"5254.0000.0001\";10.0.0.5\n;;\n;5254.0000.000a;\n",
 		"rack,name,notes,mac,ip\n1,alpha,\"new, spare\",52:54:00:00:00:01,10.0.0.5\n1,,,52:54:00:00:00:0a,\n",
 		"Hostname,PXE MAC,iDRAC IP,IP\nalpha,52:54:00:00:00:01,10.9.9.9,10.0.0.5\n,52:54:00:00:00:0a,10.9.9.8 # moved, 10.0.0.9\n",
+		"Machine,MAC,eth0 IP,BMC IP\nalpha,52:54:00:00:00:01,10.0.0.5,10.9.9.9\n,52:54:00:00:00:0a,,10.9.9.8\n",
 		"MAC list of rack one\n52:54:00:00:00:01 10.0.0.5 alpha\n52:54:00:00:00:0a",
 		"mac ip name\r52:54:00:00:00:01 alpha 10.0.0.5\r52:54:00:00:00:0a\r",
 	} {
@@ -142,6 +143,7 @@ func TestAMACListNamesEachBadLine(t *testing.T) {
 		"n1 10.0.0.1\n" + good:                    "line 1: no MAC",
 		good + "\nspare\n":                        "line 3: no MAC",
 		good + "52:54:00:00:00:01 10.0.0.300":     "line 2",
+		good + "52:54:00:00:00:01 10.0.0.1O":      "line 2: \"10.0.0.1O\" is not an IPv4",
 		good + "52:54:00:00:00:01 a b":            "line 2: either",
 		good + "52:54:00:00:00:01 525400000002":   "line 2: two MAC",
 		good + "52:54:00:00:00:01 $(reboot)\nx\n": "line 3",
