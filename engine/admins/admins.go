@@ -42,7 +42,7 @@ func findToChange(state *store.State, in api.AdminChoice) (model.Admin, error) {
 	if err != nil {
 		return model.Admin{}, err
 	} else if !state.Actor.Manages() && admin.ID != state.Actor.ID {
-		return model.Admin{}, model.Errorf(model.NotAuthorised, "Admin [%s] is read-only and may change no other admin; ask an unrestricted admin", state.Actor.Name)
+		return model.Admin{}, model.Errorf(model.NotAuthorised, "Admin [%s] is read-only and may change no other admin; ask the main admin", state.Actor.Name)
 	}
 	return *admin, nil
 }

@@ -1,6 +1,10 @@
 package api
 
-import "cluster/tortuga/store/model"
+import (
+	"strings"
+
+	"cluster/tortuga/store/model"
+)
 
 // Adapter is a resource adapter's description of itself.
 type Adapter = model.Adapter
@@ -19,6 +23,14 @@ type Setting struct {
 	Key   string `json:"key"`
 	Line  int    `json:"line,omitempty" jsonschema:"where it stands in an imported file"`
 	Value string `json:"value"`
+}
+
+// Label is the key, unless a slip such as "key:c2VjcmV0==" may have put the value into it.
+func (s Setting) Label() string {
+	if !model.Word(s.Key, "-_.") || s.Value != "" && strings.Trim(s.Value, "=") == "" {
+		return Redacted
+	}
+	return s.Key
 }
 
 // EffectiveValue is what a launch would use, and where it came from.
@@ -78,7 +90,7 @@ func (c ConfigChange) Audited() any {
 
 func withoutValues(settings []Setting) (keys []Setting) {
 	for _, setting := range settings {
-		keys = append(keys, Setting{Key: setting.Key, Value: Redacted})
+		keys = append(keys, Setting{Key: setting.Label(), Value: Redacted})
 	}
 	return keys
 }

@@ -31,6 +31,7 @@ type Client struct {
 	Base string
 	// Header goes with every request.
 	Header http.Header
+	remote bool
 }
 
 // Failure is the body of every error response.
@@ -60,14 +61,13 @@ func Remote(address string, config *tls.Config) (*Client, error) {
 	}
 	base, err := url.Parse(address)
 	if err != nil || base.Scheme != "https" || base.Hostname() == "" || base.User != nil {
-		return nil, model.Errorf(model.InvalidArgument, "%q is not the URL of an installer; write it as https://HOST:%d, and give credentials with --username or --token",
-			PublicURL(address), model.DefaultPorts.API)
+		return nil, model.Errorf(model.InvalidArgument, "Write the installer's URL as https://HOST:%d, with no login in it; credentials go in --username or --token", model.DefaultPorts.API)
 	}
 	base.Host = net.JoinHostPort(base.Hostname(), cmp.Or(base.Port(), fmt.Sprint(model.DefaultPorts.API)))
 	const patience = 20 * time.Second
 	transport := &http.Transport{TLSClientConfig: config, Proxy: http.ProxyFromEnvironment,
 		DialContext: (&net.Dialer{Timeout: patience}).DialContext, TLSHandshakeTimeout: patience}
-	return &Client{Base: "https://" + base.Host + strings.TrimSuffix(base.Path, "/"), HTTP: &http.Client{Transport: transport}}, nil
+	return &Client{Base: "https://" + base.Host + strings.TrimSuffix(strings.TrimSuffix(base.Path, "/"), "/v1"), remote: true, HTTP: &http.Client{Transport: transport}}, nil
 }
 
 // WithShortPath names a socket through its open folder, because a socket's
@@ -124,9 +124,11 @@ func (r Route[In, Out]) Open(ctx context.Context, c *Client, in In) (io.ReadClos
 	}
 	maps.Copy(request.Header, c.Header)
 	response, err := c.HTTP.Do(request)
-	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && !strings.HasPrefix(r.Path, AgentPath) {
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && c.remote {
 		return nil, model.Errorf(model.Configuration, "The certificate of %s is not trusted (%v); give its CA with --ca-file (ours is etc/CA/ca.pem in the installer's root), "+
 			"and use a name that it has ('set-installer-hostname --public' adds one)", c.Base, untrusted.Err)
+	} else if err != nil && c.remote {
+		return nil, fmt.Errorf("no answer from %s (%w); check that its engine runs, and that this is its API's port, by default %d", c.Base, errors.Unwrap(err), model.DefaultPorts.API)
 	} else if err != nil {
 		return nil, fmt.Errorf("no answer: %w", errors.Unwrap(err)) // the outer error only adds the URL
 	}
@@ -136,6 +138,9 @@ func (r Route[In, Out]) Open(ctx context.Context, c *Client, in In) (io.ReadClos
 	defer response.Body.Close()
 	var failure Failure
 	if json.NewDecoder(response.Body).Decode(&failure) != nil || failure.Error == nil {
+		if c.remote {
+			return nil, fmt.Errorf("%s answered %s; check that it is an installer's URL, and that it runs this release", c.Base, response.Status)
+		}
 		return nil, fmt.Errorf("the engine answered %s; if you upgraded Tortuga, run 'tortuga stop' and try again", response.Status)
 	}
 	if response.StatusCode >= http.StatusInternalServerError {

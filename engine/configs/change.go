@@ -107,7 +107,7 @@ func (c Configs) set(adapter *model.Adapter, config *model.AdapterConfig, settin
 		value := model.ConfigValue{Key: strings.ToLower(strings.TrimSpace(given.Key)), Value: given.Value}
 		setting := adapter.Setting(value.Key)
 		if setting == nil {
-			bad.Add(given.Line, unknownKey(adapter, given.Key))
+			bad.Add(given.Line, unknownKey(adapter, given.Label()))
 			continue
 		}
 		if config.Values = withoutKey(config.Values, value.Key); value.Value == "" {
@@ -131,6 +131,9 @@ func withoutKey(values []model.ConfigValue, key string) []model.ConfigValue {
 }
 
 func unknownKey(adapter *model.Adapter, key string) error {
+	if key == api.Redacted {
+		return model.Errorf(model.Invalid, "A setting does not start with a key; write it as KEY=VALUE")
+	}
 	var keys []string
 	for _, setting := range adapter.Settings {
 		keys = append(keys, setting.Key)

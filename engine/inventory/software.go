@@ -83,6 +83,11 @@ func UpdateSoftwareProfile(tx *store.Tx, in api.SoftwareProfileChange) (api.Soft
 	if profile.Name == model.InstallerProfile && (in.Lock != nil || in.MinNodes != nil || in.MaxNodes != nil) {
 		return api.SoftwareProfile{}, reserved("keeps its lock and limits")
 	}
+	loosens := profile.Lock == model.HardLocked && in.Lock != nil && *in.Lock != model.HardLocked ||
+		profile.MaxNodes > 0 && in.MaxNodes != nil && (*in.MaxNodes <= 0 || *in.MaxNodes > profile.MaxNodes)
+	if err := tx.Actor.NeedsUnrestricted("lift a hard lock or raise the maximum of nodes"); loosens && err != nil {
+		return api.SoftwareProfile{}, err
+	}
 	return changeSoftware(tx, *profile, in)
 }
 

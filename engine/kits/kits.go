@@ -72,7 +72,7 @@ func (s *Shelf) Delete(_ context.Context, session *store.Session, in api.KitDele
 		kit := tx.Kits.Get(found.ID)
 		dir = filepath.Join(s.Root.Kits(), kit.Folder())
 		tx.Delete(kit)
-		return checkAdaptersRemain(tx.State, kit)
+		return forgetAdapters(tx, kit, in.Force)
 	})
 	if err == nil {
 		remove(dir)
@@ -103,10 +103,20 @@ func takeOffProfiles(tx *store.Tx, kit api.Kit, force bool) error {
 	return nil
 }
 
-func checkAdaptersRemain(state *store.State, deleted *model.Kit) error {
-	for profile := range state.HardwareProfiles.All() {
-		if _, err := catalog.Adapter(state, catalog.AdapterOf(profile)); err != nil {
+// forgetAdapters sees to what used the adapters that no other version of a deleted kit has.
+func forgetAdapters(tx *store.Tx, deleted *model.Kit, force bool) error {
+	for _, adapter := range deleted.Adapters {
+		if _, err := catalog.Adapter(tx.State, adapter.Name); err == nil {
+			continue
+		}
+		if profile := tx.HardwareProfiles.Find(func(p *model.HardwareProfile) bool { return strings.EqualFold(p.Adapter, adapter.Name) }); profile != nil {
 			return model.Errorf(model.KitInUse, "Kit [%s] has the adapter of hardware profile [%s]; delete that profile, or give it another --resource-adapter", deleted.Spec(), profile.Name)
+		}
+		for _, config := range catalog.ConfigsOf(tx.State, adapter.Name) {
+			if !force {
+				return model.Errorf(model.KitInUse, "The adapter [%s] of kit [%s] has configuration profiles; to keep them, install the kit's next version first, or use --force to delete them too", adapter.Name, deleted.Spec())
+			}
+			tx.Delete(config)
 		}
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/kits/image"
+	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
 
@@ -82,12 +83,22 @@ func (a *agentFiles) initrd(arch model.Arch) (string, error) {
 	return path, file.CloseAtomicallyReplace()
 }
 
-// Warnings say which installed kits lack an agent to boot with.
-func (p *Provisioner) Warnings() []string {
+// Warnings say which kits lack an agent to boot with, and which of the actor's profiles their files.
+func (p *Provisioner) Warnings(state *store.State) []string {
 	warnings := []string{}
-	for kit := range p.store.View().OSKits.All() {
+	for kit := range state.OSKits.All() {
 		if _, err := p.agents.executable(kit.Arch); err != nil && !slices.Contains(warnings, err.Error()) {
 			warnings = append(warnings, err.Error())
+		}
+	}
+	for profile := range state.HardwareProfiles.All() {
+		if state.Actor.Holds(profile.ID) {
+			warnings = append(warnings, p.missingFiles(profile, profile.BootFiles)...)
+		}
+	}
+	for profile := range state.SoftwareProfiles.All() {
+		if state.Actor.Holds(profile.ID) {
+			warnings = append(warnings, p.missingFiles(profile, profile.BootFiles)...)
 		}
 	}
 	return warnings

@@ -1,7 +1,9 @@
 package provision
 
 import (
+	"fmt"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -39,16 +41,29 @@ func (b *boot) files() model.BootFiles {
 
 // ownFile is the path of the kernel or initrd that a profile puts in place of the kit's, if it does.
 func (p *Provisioner) ownFile(b *boot, name string) string {
-	own := b.files().Kernel
 	if name == image.InitrdFile {
-		own = b.files().Initrd
+		return p.ownPath(b.files().Initrd)
 	}
-	// Univa's profiles name the kit's own, as kernel-OS-VERSION-ARCH and initrd-OS-VERSION-ARCH.img.
-	stock := (strings.HasPrefix(own, "kernel-") || strings.HasPrefix(own, "initrd-")) && strings.HasSuffix(strings.TrimSuffix(own, ".img"), "-"+string(b.kit.Arch))
-	if own == "" || stock {
+	return p.ownPath(b.files().Kernel)
+}
+
+// ownPath is empty for Univa's names of the kit's own, kernel-OS-VERSION-ARCH and initrd-OS-VERSION-ARCH.img.
+func (p *Provisioner) ownPath(name string) string {
+	parts := strings.Split(strings.TrimSuffix(name, ".img"), "-")
+	if _, err := model.ParseArch(parts[len(parts)-1]); name == "" || err == nil && len(parts) > 3 && (parts[0] == "kernel" || parts[0] == "initrd") {
 		return ""
 	}
-	return filepath.Join(p.root.BootFiles(), own)
+	return filepath.Join(p.root.BootFiles(), name)
+}
+
+// missingFiles warns of a profile's kernel or initrd that is not there.
+func (p *Provisioner) missingFiles(profile model.Record, files model.BootFiles) (warnings []string) {
+	for _, path := range []string{p.ownPath(files.Kernel), p.ownPath(files.Initrd)} {
+		if _, err := os.Stat(path); path != "" && err != nil {
+			warnings = append(warnings, fmt.Sprintf("the nodes of %s cannot boot without %s; put it there, or clear --kernel or --initrd", profile.Subject(), path))
+		}
+	}
+	return warnings
 }
 
 func kitFile(state *store.State, kit *model.OSKit, name string) string {

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -71,7 +72,9 @@ func (p *Provisioner) power(ctx context.Context, s *store.Session, spec string, 
 	delete(byHook, "")
 	for hook, names := range byHook {
 		// Not cut short by a client that leaves, which could stop it half way through a rack.
-		if err := adapters.RunHostHook(context.WithoutCancel(ctx), hook, action, names); err != nil {
+		if err := adapters.RunHostHook(context.WithoutCancel(ctx), hook, action, names); err != nil && action == adapters.HardReset {
+			return result, fmt.Errorf("%w\nThe change is stored, and the reinstall happens at the next network boot; 'update-node-status --status Installed' calls it off", err)
+		} else if err != nil {
 			return result, err
 		}
 	}

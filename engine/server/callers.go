@@ -112,9 +112,9 @@ func authorise(admin *model.Admin, c caller, route api.Operation) error {
 		return model.Errorf(model.NotAuthorised, "A token of [%s] cannot make tokens or change the account; log in with --username and --password", admin.Name)
 	case route.Access == api.OwnAccount:
 	case writes && admin.ReadOnly:
-		return model.Errorf(model.NotAuthorised, "Admin [%s] is read-only and may not call %s; ask an unrestricted admin", admin.Name, route.Name)
+		return model.Errorf(model.NotAuthorised, "Admin [%s] is read-only, and so may change nothing and read no secret; ask another admin", admin.Name)
 	case route.Access == api.Unrestricted:
-		return admin.NeedsUnrestricted("call " + route.Name)
+		return admin.NeedsUnrestricted("do this (" + route.Summary + ")")
 	}
 	return nil
 }

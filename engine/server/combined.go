@@ -19,7 +19,7 @@ import (
 func (a *Admin) runSetup(_ context.Context, s *store.Session, in api.Setup) (api.SetupResult, error) {
 	result, err := a.Setup.Run(s, in)
 	a.Services.Sync()
-	result.Warnings = a.warnings(a.Services.Status())
+	result.Warnings = a.warnings(s.View())
 	return result, err
 }
 
@@ -33,7 +33,7 @@ func (a *Admin) listNodes(state *store.State, in api.NodeFilter) ([]api.Node, er
 
 func (a *Admin) addNodes(_ context.Context, s *store.Session, in api.NewNodes) (api.Request, error) {
 	request, err := store.Write(s, inventory.AddNodes, in)
-	request.Warnings = append(request.Warnings, a.warnings(a.Services.Status())...)
+	request.Warnings = append(request.Warnings, a.warnings(s.View())...)
 	return request, err
 }
 

@@ -15,7 +15,7 @@ func (a *Admin) status(state *store.State) api.Status {
 		Nodes: map[model.State]int{}, Services: []api.Service{}, Strangers: []api.Stranger{}, Warnings: []string{}}
 	if state.Actor.Unrestricted() {
 		status.Services, status.Strangers = a.Services.Status(), a.Cluster.Strangers()
-		status.Warnings = a.warnings(status.Services)
+		status.Warnings = a.warnings(state)
 		if _, err := a.Port.Site(); err != nil {
 			status.Warnings = append(status.Warnings, err.Error())
 		}
@@ -27,12 +27,12 @@ func (a *Admin) status(state *store.State) api.Status {
 	return status
 }
 
-func (a *Admin) warnings(services []api.Service) []string {
-	warnings := a.Cluster.Warnings()
-	if state := a.Store.View(); state.Settings() != nil && len(state.Installer().NICs) == 0 && (state.Enabled(model.DHCPComponent) || state.Enabled(model.DNSComponent)) {
+func (a *Admin) warnings(state *store.State) []string {
+	warnings := a.Cluster.Warnings(state)
+	if state.Settings() != nil && len(state.Installer().NICs) == 0 && (state.Enabled(model.DHCPComponent) || state.Enabled(model.DNSComponent)) {
 		warnings = append(warnings, "the enabled services have no interface to listen on; run 'add-nic --nic DEVICE'")
 	}
-	for _, service := range services {
+	for _, service := range a.Services.Status() {
 		if service.Problem != "" {
 			warnings = append(warnings, service.Name+" is not running: "+service.Problem)
 		}

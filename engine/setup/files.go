@@ -24,6 +24,7 @@ func (s *Setup) writeFiles(depot, generatedPassword string) error {
 	}
 	err = errors.Join(
 		os.MkdirAll(s.Root.Loaders(), 0o755),
+		os.MkdirAll(s.Root.BootFiles(), 0o755),
 		create(s.Root.SSHKey(), private, 0o600),
 		create(s.Root.SSHKey()+".pub", public, 0o644),
 		create(s.Root.AuthorizedKeys(), s.authorizedKeys(public), 0o644),

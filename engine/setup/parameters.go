@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"cluster/tortuga/engine/api"
@@ -36,8 +37,10 @@ var builtIns = map[string]builtIn{
 var presets = map[string]string{"Language": "en", "Keyboard": "us", "Timezone_utc": "False", "DbSchemaVers": "3", "IntWebServicePort": "8444", "EulaAccepted": "Yes"}
 
 func setTimezone(s *model.Settings, text string) error {
-	// The nodes' zone data may be newer than the installer's, so only the form is checked.
-	if s.Timezone = strings.ReplaceAll(text, " ", "_"); !model.Word(s.Timezone, "/_+-") {
+	s.Timezone = strings.ReplaceAll(text, " ", "_")
+	_, unknown := time.LoadLocation(s.Timezone)
+	_, noZoneData := time.LoadLocation("Europe/London")
+	if !model.Word(s.Timezone, "/_+-") || unknown != nil && noZoneData == nil {
 		return model.Errorf(model.InvalidArgument, "%q is not a time zone; give one that 'timedatectl list-timezones' prints, such as America/New_York", text)
 	}
 	return nil

@@ -55,8 +55,8 @@ func settingsFlag(command *cobra.Command) (read func() ([]api.Setting, error)) {
 	return func() (settings []api.Setting, err error) {
 		for _, pair := range *pairs {
 			key, value, found := strings.Cut(pair, "=")
-			if !found {
-				return nil, model.Errorf(model.InvalidArgument, "A setting has no =; write each as -s KEY=VALUE")
+			if !found || value == "" {
+				return nil, model.Errorf(model.InvalidArgument, "A setting has no value; write each as -s KEY=VALUE, and remove one with 'update -d KEY'")
 			} else if value, err = secret(value); err != nil {
 				return nil, err
 			}

@@ -27,9 +27,9 @@ func addNodes() *cobra.Command {
 			"  tortuga add-nodes --software-profile compute --count 16\n" +
 			"  tortuga add-nodes --software-profile compute --installed --mac-file running.csv",
 		RunE: run(func(in *invocation) (err error) {
-			// An unset shell variable must not turn a named machine into a discovery.
-			if flags := in.command.Flags(); flags.Changed("mac-addr") && strings.Join(macs, "") == "" || flags.Changed("mac-file") && file == "" || flags.Changed("host-name") && name == "" {
-				return usageError("The MAC address, name or file is empty; to discover machines, give --count alone")
+			// Unset shell variables with a comma between must not turn a named machine into a discovery.
+			if macs != nil && strings.Join(macs, "") == "" {
+				return usageError("The MAC address is empty; to discover machines, give --count alone")
 			}
 			if file != "" {
 				if input.Nodes, err = readMACFile(file); err != nil {

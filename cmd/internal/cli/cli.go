@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -86,7 +87,7 @@ func report(command *cobra.Command, err error) (status int) {
 	message := strings.TrimSpace(err.Error())
 	switch {
 	case !ran:
-		message, status = fmt.Sprintf("%s\nRun '%s --help' for usage.", message, command.CommandPath()), 2
+		message, status = fmt.Sprintf("%s\nRun '%s --help' for usage.", plainer(command, message), command.CommandPath()), 2
 	case topCommand(command).Name() == adapterMgmtName:
 		message, status = "Error: "+message, 1 // as Univa's does
 	default:
@@ -96,6 +97,24 @@ func report(command *cobra.Command, err error) (status int) {
 		note("%s", strings.TrimSuffix(line, "\n"))
 	}
 	return status
+}
+
+// plainer rewords cobra's complaints about groups of flags and counts of arguments.
+func plainer(command *cobra.Command, message string) string {
+	group := regexp.MustCompile(`flags in the group \[(.*?)\]`).FindStringSubmatch(message)
+	switch {
+	case strings.Contains(message, " arg(s), "):
+		return "The form is: " + command.UseLine()
+	case group == nil:
+		return message
+	case strings.Contains(message, "none of the others"):
+		message = "Give only one of"
+	case strings.Contains(message, "must all be set"):
+		message = "Give all or none of"
+	default:
+		message = "Give at least one of"
+	}
+	return message + " --" + strings.ReplaceAll(group[1], " ", ", --")
 }
 
 // errSilent fails a command whose exit status says it all.

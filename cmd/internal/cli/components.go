@@ -13,7 +13,7 @@ import (
 // whereFlags declares --software-profile, and -p for the installer's.
 func whereFlags(command *cobra.Command, profile *string) {
 	flags := command.Flags()
-	flags.BoolFuncP("installer", "p", "on the installer", func(string) error { *profile = model.InstallerProfile; return nil })
+	onSwitch(flags, "installer", "p", "on the installer", func() { *profile = model.InstallerProfile })
 	flags.StringVar(profile, "software-profile", "", "on this software `PROFILE`")
 	command.MarkFlagsMutuallyExclusive("installer", "software-profile")
 }
@@ -54,7 +54,9 @@ func componentCommand(route api.Route[api.ComponentChoice, api.None], command *c
 		} else if len(in.args)+len(input.Component) == 0 || len(words) == 0 || len(words) > 2 {
 			return usageError("Name the component, after its kit if need be")
 		}
-		if input.Component = words[len(words)-1]; len(words) == 2 {
+		if input.Component = words[len(words)-1]; len(words) == 2 && words[0] == model.InstallerProfile {
+			return usageError("-p means the installer, and takes no value")
+		} else if len(words) == 2 {
 			input.Kit = words[0]
 		}
 		return do(in, route, input)

@@ -30,7 +30,7 @@ func connectionFlags(flags *pflag.FlagSet) {
 	flags.String("ca-file", "", "trust the CA certificate in `FILE`, such as a copy of the installer's etc/CA/ca.pem")
 	flags.Bool("no-verify", false, "do not check the installer's certificate")
 	flags.String("config", "", "take these settings from a JSON `FILE` (default ~/.tortuga/config)")
-	flags.String("debug", "", "at the `LEVEL` debug, name each call to the engine")
+	flags.String("debug", "", "at the `LEVEL` debug, name each call to the engine; also -d")
 }
 
 // connection says where the engine is and who calls it. The fields are the keys of the config file.
@@ -54,12 +54,6 @@ func (c connection) over(lower connection) connection {
 func (in *invocation) connection() (connection, error) {
 	flags := in.command.Flags()
 	flag := func(name string) string { value, _ := flags.GetString(name); return value }
-	// An unset shell variable must not turn a call to another cluster into one to this.
-	for _, name := range []string{"url", "username", "token"} {
-		if flags.Changed(name) && flag(name) == "" {
-			return connection{}, usageError("--" + name + " is empty")
-		}
-	}
 	file, err := readConfig(flag("config"))
 	password, passwordErr := secret(flag("password"))
 	token, tokenErr := secret(flag("token"))

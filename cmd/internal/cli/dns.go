@@ -18,8 +18,6 @@ func setPrivateDNSZone() *cobra.Command {
 		RunE: run(func(in *invocation) error {
 			if len(in.args) == 0 {
 				return showInstaller(in, func(installer api.Installer) string { return installer.DNSZone })
-			} else if in.args[0] == "" {
-				return usageError("The zone is empty")
 			}
 			return do(in, api.UpdateInstaller, api.InstallerChange{DNSZone: in.args[0]})
 		}),
@@ -52,9 +50,7 @@ func deleteDNSRecord() *cobra.Command {
 func recordCommand(route api.Route[api.DNSRecordChoice, api.None], command *cobra.Command) *cobra.Command {
 	var input api.DNSRecordChoice
 	command.RunE = run(func(in *invocation) error {
-		if input.Name, input.Value = in.args[0], strings.Join(in.args[1:], " "); len(in.args) > 1 && input.Value == "" {
-			return usageError("The value is empty")
-		}
+		input.Name, input.Value = in.args[0], strings.Join(in.args[1:], " ")
 		return do(in, route, input)
 	})
 	command.Flags().StringVar(&input.Type, "type", "", "the record's `TYPE`: A, AAAA, CNAME, SRV or TXT")

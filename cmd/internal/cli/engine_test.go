@@ -129,14 +129,16 @@ func TestATerminalIsNotAskedForItsColours(t *testing.T) {
 func TestUsageErrors(t *testing.T) {
 	in := harness.NewInstaller(t)
 	for line, want := range map[string]string{
-		"add-ndoes":                          "add-nodes",
-		"add-nodes --hardware-porofile x":    "unknown flag",
-		"add-nodes --mac x":                  "--mac-addr or --mac-file",
-		"create-hardware-profile a --name b": "once",
-		"update-software-profile a --size 1": "--add-partition",
-		"add-nodes -n1 --mac-addr=":          "is empty",
-		"reboot-node":                        "node",
-		"demo":                               "--headless",
+		"add-ndoes":                                        "add-nodes",
+		"add-nodes --hardware-porofile x":                  "unknown flag",
+		"add-nodes --mac x":                                "--mac-addr or --mac-file",
+		"create-hardware-profile a --name b":               "once",
+		"update-software-profile a --size 1":               "--add-partition",
+		"add-nodes -n1 --mac-addr=":                        "is empty",
+		"get-node-status -l --software-profile=":           "--software-profile is empty",
+		"update-software-profile a --unlock --soft-locked": "only one of --soft-locked, --hard-locked, --unlock",
+		"reboot-node":                                      "node",
+		"demo":                                             "--headless",
 	} {
 		result := in.Try(line)
 		equal(t, result.Code, 2)

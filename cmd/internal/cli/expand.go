@@ -25,33 +25,45 @@ func commonFlags(command *cobra.Command) {
 // expandFlags rewrites a command line in the ways that scripts for Univa's
 // Tortuga expect: any unique prefix is a long flag, -? is -h, and unless the
 // command has its own, -v is -V and -d is --debug.
+//
+// It also refuses empty values, unless they clear a setting. An unset shell
+// variable must not turn one profile's nodes into all nodes, or a remote
+// installer into this one.
 func expandFlags(command *cobra.Command, args []string) ([]string, error) {
 	flags, expanded := command.Flags(), slices.Clone(args)
 	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		arg := args[i]
+		if rest, isDebug := strings.CutPrefix(arg, "-d"); isDebug && flags.ShorthandLookup("d") == nil {
+			arg = strings.TrimSuffix("--debug="+strings.TrimPrefix(rest, "="), "=")
+		}
 		var flag *pflag.Flag
-		switch arg := args[i]; {
+		name, value, hasValue := strings.Cut(arg, "=")
+		switch {
+		case arg == "" && command.Annotations[mayBeEmpty] == "":
+			return nil, errors.New("an argument is empty")
 		case arg == "-V" || arg == "-v" && flags.ShorthandLookup("v") == nil:
 			return nil, errVersion
 		case arg == "-?":
 			expanded[i] = "-h"
-		case arg == "-d" && flags.ShorthandLookup("d") == nil:
-			expanded[i], flag = "--debug", flags.Lookup("debug")
 		case len(arg) == 2 && arg[0] == '-':
 			flag = flags.ShorthandLookup(arg[1:])
 		case strings.HasPrefix(arg, "--"):
-			name, _, hasValue := strings.Cut(arg[2:], "=")
-			found, err := flagByPrefix(command, name)
-			if err != nil {
+			var err error
+			if flag, err = flagByPrefix(command, name[2:]); err != nil {
 				return nil, err
-			} else if found.Shorthand == "V" {
+			} else if flag.Shorthand == "V" {
 				return nil, errVersion
 			}
-			if expanded[i] = "--" + found.Name + arg[2+len(name):]; !hasValue {
-				flag = found
-			}
+			expanded[i] = "--" + flag.Name + arg[len(name):]
 		}
-		if flag != nil && flag.NoOptDefVal == "" {
+		if flag == nil || flag.NoOptDefVal != "" {
+			continue
+		} else if !hasValue && i+1 < len(args) {
 			i++ // its value stays as it is
+			value, hasValue = args[i], true
+		}
+		if hasValue && strings.TrimSpace(value) == "" && flag.Annotations[mayBeEmpty] == nil {
+			return nil, fmt.Errorf("the value of --%s is empty", flag.Name)
 		}
 	}
 	return expanded, nil
@@ -82,6 +94,9 @@ func flagByPrefix(command *cobra.Command, prefix string) (*pflag.Flag, error) {
 	}
 	switch len(own) {
 	case 0:
+		if strings.HasPrefix(prefix, "xml") {
+			return nil, errors.New("there are no XML forms; use --json, or the flags")
+		}
 		return nil, fmt.Errorf("unknown flag: --%s%s", prefix, model.DidYouMean("--"+prefix, slices.Values(all)))
 	case 1:
 		return flags.Lookup(own[0]), nil

@@ -17,6 +17,14 @@ func optional[T any](flags *pflag.FlagSet, target **T, name string, parse func(s
 		*target = &value
 		return err
 	})
+	clearable(flags, name)
+}
+
+// mayBeEmpty marks a flag, or a command's arguments, where an empty value means something.
+const mayBeEmpty = "may be empty"
+
+func clearable(flags *pflag.FlagSet, name string) {
+	cobra.CheckErr(flags.SetAnnotation(name, mayBeEmpty, []string{"yes"}))
 }
 
 func verbatim(text string) (string, error) { return text, nil }
@@ -29,15 +37,20 @@ func parseNumber(text string) (int, error) {
 	return number, nil
 }
 
-// choice declares a flag without an argument that sets target to value.
-func choice[T any](flags *pflag.FlagSet, target **T, name string, value T, usage string) {
-	flags.BoolFunc(name, usage, func(text string) error {
+// onSwitch declares a flag without an argument.
+func onSwitch(flags *pflag.FlagSet, name, shorthand, usage string, set func()) {
+	flags.BoolFuncP(name, shorthand, usage, func(text string) error {
 		if text != "true" {
 			return usageError("it takes no value")
 		}
-		*target = &value
+		set()
 		return nil
 	})
+}
+
+// choice declares a switch that sets target to value.
+func choice[T any](flags *pflag.FlagSet, target **T, name string, value T, usage string) {
+	onSwitch(flags, name, "", usage, func() { *target = &value })
 }
 
 // yesOrNo declares --NAME and --no-NAME.
@@ -69,9 +82,6 @@ func required(command *cobra.Command, names ...string) {
 // nodesFlag declares --node, whose repeats add up.
 func nodesFlag(flags *pflag.FlagSet, spec *string, shorthand, usage string) {
 	flags.FuncP("node", shorthand, usage, func(text string) error {
-		if strings.TrimSpace(text) == "" {
-			return usageError("name at least one node")
-		}
 		*spec = strings.TrimPrefix(*spec+","+text, ",")
 		return nil
 	})
@@ -98,6 +108,7 @@ func tagFilterFlag(flags *pflag.FlagSet, filters *[]string) {
 func inert(flags *pflag.FlagSet, names ...string) {
 	for _, name := range names {
 		flags.String(name, "", "")
+		clearable(flags, name)
 		flags.Lookup(name).Hidden = true
 	}
 }

@@ -28,7 +28,7 @@ func TestEveryCommandHasHelpWithAnExampleAManPageAndAVersion(t *testing.T) {
 	equal(t, c.bare("add-nodes", "-v").Out, "add-nodes version: development\n")
 	contains(t, c.Try("get-nod-status").Err, "Did you mean", "get-node-status")
 	contains(t, c.Try("uc-tag lst").Err, "Did you mean list?")
-	contains(t, c.Try("get-kit-list -d debug").Err, "GET ")
+	contains(t, c.Try("get-kit-list -ddebug").Err, "GET ")
 }
 
 func TestCompletionKnowsNamesAndStartsNoEngine(t *testing.T) {

@@ -80,6 +80,7 @@ func hardwareFlags(command *cobra.Command, change *api.HardwareProfileChange) {
 	optional(flags, &change.Adapter, "resource-adapter", verbatim, "the `ADAPTER` that makes the nodes")
 	const config = "default-resource-adapter-configuration-profile"
 	flags.FuncP(config, "A", "that adapter's configuration `PROFILE`", func(text string) error { change.AdapterConfig = &text; return nil })
+	clearable(flags, config)
 	optional(flags, &change.Hypervisor, "hypervisor-profile", verbatim, "the software `PROFILE` of the machines that host the nodes")
 	optional(flags, &change.Cost, "cost", model.ParseCost, "the `COST` of one node for one hour")
 	optional(flags, &change.LocalBootParams, "local-boot-parameters", verbatim, "`TEXT` that is kept for scripts, and has no effect")

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -72,6 +74,20 @@ func (in *invocation) onInstaller(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
+// onInterrupt says what carries on in the engine if the user gives up waiting.
+func onInterrupt(message string) (release func()) {
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	go func() {
+		if _, interrupted := <-interrupts; interrupted {
+			newBar().clear()
+			note("%s", message)
+			os.Exit(128 + int(syscall.SIGINT))
+		}
+	}()
+	return func() { signal.Stop(interrupts); close(interrupts) }
+}
+
 func canAsk() bool { return isTerminal(os.Stdin) && isTerminal(os.Stderr) }
 
 // confirm asks a question that --force answers.
@@ -83,7 +99,7 @@ func confirm(format string, args ...any) error {
 	fmt.Fprint(os.Stderr, question, " [N/y] ")
 	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		return model.Errorf(model.General, "Nothing was changed.")
+		return model.Errorf(model.General, "The answer was not yes, so nothing was changed")
 	}
 	return nil
 }

@@ -36,9 +36,7 @@ func setInstallerHostname() *cobra.Command {
 		Example: "  tortuga set-installer-hostname --public head.example.org",
 		Args:    cobra.ExactArgs(1),
 		RunE: run(func(in *invocation) error {
-			if in.args[0] == "" {
-				return usageError("The name is empty")
-			} else if in.has("public") {
+			if in.has("public") {
 				return do(in, api.UpdateInstaller, api.InstallerChange{PublicName: in.args[0]})
 			}
 			return do(in, api.UpdateInstaller, api.InstallerChange{Name: in.args[0]})
@@ -66,11 +64,12 @@ func genconfig() *cobra.Command {
 
 func scheduleUpdate() *cobra.Command {
 	return &cobra.Command{
-		Use:     "schedule-update [REASON]",
-		Short:   "For older scripts: the services are always up to date",
-		Long:    "DHCP and DNS follow every change at once, so there is nothing to update. This release runs no\nPuppet, so the command fails if a component with a Puppet class is enabled.",
-		Example: "  tortuga schedule-update",
-		Args:    cobra.ArbitraryArgs,
+		Use:         "schedule-update [REASON]",
+		Short:       "For older scripts: the services are always up to date",
+		Long:        "DHCP and DNS follow every change at once, so there is nothing to update. This release runs no\nPuppet, so the command fails if a component with a Puppet class is enabled.",
+		Example:     "  tortuga schedule-update",
+		Args:        cobra.ArbitraryArgs,
+		Annotations: map[string]string{mayBeEmpty: "the reason"},
 		RunE: run(func(in *invocation) error {
 			profiles, err := call(in, api.ListSoftwareProfiles, api.TagFilter{})
 			for _, profile := range profiles {

@@ -151,7 +151,7 @@ func deleteKit() *cobra.Command {
 	}, func(in *invocation, spec string) error {
 		return do(in, api.DeleteKit, api.KitDeletion{Target: api.Target{Name: spec}, Force: in.has("force")})
 	})
-	command.Flags().Bool("force", false, "take it off the software profiles that use it")
+	command.Flags().Bool("force", false, "take it off the software profiles that use it, and delete its adapters' profiles")
 	return command
 }
 

@@ -54,8 +54,6 @@ func onNetwork(command *cobra.Command, network *string, body func(*invocation) e
 	command.RunE = run(func(in *invocation) error {
 		if address != "" {
 			*network = address + "/" + netmask
-		} else if *network == "" {
-			return usageError("The network is empty")
 		}
 		return body(in)
 	})
@@ -105,12 +103,16 @@ func getNetworkList() *cobra.Command {
 		Short:   "List the networks",
 		Example: "  tortuga get-network-list --json",
 		RunE: run(func(in *invocation) error {
-			found := in.wantsJSON()
-			err := list(in, api.ListNetworks, api.NetworkChoice{}, func(network api.Network) {
-				found = true
-				printNetwork(in, network)
+			networks, err := call(in, api.ListNetworks, api.NetworkChoice{})
+			if err != nil {
+				return err
+			}
+			err = in.show("", networks, func() {
+				for _, network := range networks {
+					printNetwork(in, network)
+				}
 			})
-			if err == nil && !found {
+			if len(networks) == 0 {
 				err = model.Errorf(model.General, "There are no networks; add one with 'add-nic --nic DEVICE'")
 			}
 			return err

@@ -60,9 +60,7 @@ func updateNode() *cobra.Command {
 				return usageError("Name the nodes once, as the argument or with --node")
 			}
 			input.Spec, input.NICs, input.Confirmed = input.Spec+strings.Join(in.args, ""), nicsOf(macs, addresses), input.Force
-			if in.command.Flags().Changed("software-profile") && input.SoftwareProfile == "" || in.command.Flags().Changed("host-name") && input.Name == "" {
-				return usageError("The software profile or name is empty")
-			} else if input.SoftwareProfile != "" && !input.Force && canAsk() {
+			if input.SoftwareProfile != "" && !input.Force && canAsk() {
 				if err := confirmMove(in, &input); err != nil {
 					return err
 				}

@@ -13,17 +13,12 @@ import (
 
 func getNodeStatus() *cobra.Command {
 	var filter api.NodeFilter
-	var installed, notInstalled, byHardware, short, namesOnly bool
+	var byHardware, short, namesOnly bool
 	command := readable(&cobra.Command{
 		Use:     "get-node-status",
 		Short:   "Show nodes and their states",
 		Example: "  tortuga get-node-status --not-installed --short\n  tortuga get-node-status --node 'n[001-004]' --timeline",
 		RunE: run(func(in *invocation) error {
-			if installed {
-				filter.State = string(model.Installed)
-			} else if notInstalled {
-				filter.NotState = string(model.Installed)
-			}
 			nodes, err := findNodes(in, filter)
 			switch {
 			case err != nil:
@@ -42,20 +37,26 @@ func getNodeStatus() *cobra.Command {
 			return nil
 		}),
 	})
-	pairFlags(command, &filter.SoftwareProfile, &filter.HardwareProfile)
+	filterFlags(command, &filter)
 	flags := command.Flags()
-	nodesFlag(flags, &filter.Spec, "n", "only these nodes: a `NODESPEC` of names, wildcards and ranges")
-	flags.StringVar(&filter.State, "state", "", "only nodes in this `STATE`")
-	flags.BoolVar(&installed, "installed", false, "only nodes that are Installed")
-	flags.BoolVar(&notInstalled, "not-installed", false, "only nodes that are not")
-	tagFilterFlag(flags, &filter.Tags)
 	flags.BoolVar(&byHardware, "by-hwprofile", false, "group by hardware profile")
 	flags.BoolVarP(&short, "short", "s", false, "one line for each node")
 	flags.BoolVarP(&namesOnly, "list", "l", false, "names only")
 	flags.BoolVar(&filter.Timeline, "timeline", false, "add the stages of each node's latest boots")
+	return command
+}
+
+// filterFlags declares those that choose nodes.
+func filterFlags(command *cobra.Command, filter *api.NodeFilter) {
+	pairFlags(command, &filter.SoftwareProfile, &filter.HardwareProfile)
+	flags := command.Flags()
+	nodesFlag(flags, &filter.Spec, "n", "only these nodes: a `NODESPEC` of names, wildcards and ranges")
+	flags.StringVar(&filter.State, "state", "", "only nodes in this `STATE`")
+	onSwitch(flags, "installed", "", "only nodes that are Installed", func() { filter.State = string(model.Installed) })
+	onSwitch(flags, "not-installed", "", "only nodes that are not", func() { filter.NotState = string(model.Installed) })
+	tagFilterFlag(flags, &filter.Tags)
 	ignored(flags, "all")
 	command.MarkFlagsMutuallyExclusive("state", "installed", "not-installed")
-	return command
 }
 
 func getNodeList() *cobra.Command {
@@ -72,7 +73,7 @@ func getNodeList() *cobra.Command {
 			return in.names(nodeNames(nodes))
 		}),
 	})
-	tagFilterFlag(command.Flags(), &filter.Tags)
+	filterFlags(command, &filter)
 	return command
 }
 

@@ -50,6 +50,7 @@ func importMedia(in *invocation, input api.Import) error {
 	if err != nil {
 		return err
 	}
+	defer onInterrupt("The engine goes on with the import; 'get-node-requests -r " + request.ID + "' shows how it ends.")()
 	bar := newBar()
 	for err == nil && request.State == model.Pending {
 		bar.show(request.Progress.Fraction(), request.Progress.Doing)

@@ -19,7 +19,8 @@ func ucparam() *cobra.Command {
 		Example: "  tortuga ucparam set Timezone_zone America/New_York\n  tortuga ucparam get DNSZone",
 	},
 		readable(&cobra.Command{Use: "get KEY", Short: "Print a value; fail silently if there is none", Args: cobra.ExactArgs(1), RunE: run(getParameter)}),
-		&cobra.Command{Use: "set [KEY VALUE]", Short: "Set a value, or without arguments each line KEY VALUE of standard input", Args: cobra.ArbitraryArgs, RunE: run(setParameters)},
+		&cobra.Command{Use: "set [KEY VALUE]", Short: "Set a value, or without arguments each line KEY VALUE of standard input", Args: cobra.ArbitraryArgs,
+			Annotations: map[string]string{mayBeEmpty: "the value"}, RunE: run(setParameters)},
 		&cobra.Command{Use: "delete KEY", Short: "Delete a parameter", Args: cobra.ExactArgs(1), RunE: run(func(in *invocation) error {
 			return do(in, api.DeleteParameter, api.ParameterKey{Key: in.args[0]})
 		})},
@@ -32,7 +33,7 @@ func ucparam() *cobra.Command {
 
 func getParameter(in *invocation) error {
 	found, err := call(in, api.ListParameters, api.ParameterKey{Key: in.args[0]})
-	if in.args[0] == "" || err != nil && model.AsError(err).Code == model.ParameterNotFound {
+	if err != nil && model.AsError(err).Code == model.ParameterNotFound {
 		return errSilent
 	} else if err != nil {
 		return err

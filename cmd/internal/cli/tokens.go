@@ -9,13 +9,7 @@ import (
 )
 
 func whoseFlag(command *cobra.Command, name *string) *cobra.Command {
-	// Not a plain string: an unset shell variable must not make a token of the main admin's.
-	command.Flags().Func("admin-username", "the admin's `NAME` (default your own)", func(text string) error {
-		if *name = text; text == "" {
-			return usageError("it is empty")
-		}
-		return nil
-	})
+	command.Flags().StringVar(name, "admin-username", "", "the admin's `NAME` (default your own)")
 	return command
 }
 

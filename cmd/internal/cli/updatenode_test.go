@@ -136,8 +136,9 @@ func TestAProfilesOwnKernelIsBootedAndUnivasNameMeansTheKits(t *testing.T) {
 	}
 	c.Run("update-hardware-profile compute --kernel kernel-centos-7.0-x86_64 --initrd initrd-centos-7.0-x86_64.img")
 	equal(t, kernel(), "kernel")
-	must(t, rack.WriteFiles(c.Root.BootFiles(), map[string]string{"patched": "patched kernel"}))
 	c.Run("update-software-profile compute --kernel patched")
+	contains(t, c.Run("status"), "software profile compute cannot boot without")
+	must(t, rack.WriteFiles(c.Root.BootFiles(), map[string]string{"patched": "patched kernel"}))
 	equal(t, kernel(), "patched kernel")
 	c.refuses("update-software-profile compute --kernel ../../var/master.key", 8, "config/boot")
 }

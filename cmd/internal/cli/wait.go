@@ -11,6 +11,7 @@ import (
 
 // waitForNodes outlasts a restart of the engine, as the nodes do.
 func waitForNodes(in *invocation, request api.Request) error {
+	defer onInterrupt("The nodes stay added, and go on installing or waiting for their machines; delete-node removes them.")()
 	bar := newBar()
 	defer bar.clear()
 	told := map[model.ID]string{}
