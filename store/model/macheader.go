@@ -15,16 +15,39 @@ type header struct {
 	ignored []string
 }
 
+// column is one that a list may have. A heading that only hints at it, such as
+// "PXE MAC" or "eth0 IP", counts if no other is plainly it.
+type column struct {
+	plain, loose []string
+	// word hints at it from within a longer heading.
+	word string
+}
+
 var (
-	macHeadings  = []string{"mac", "macaddr", "macaddress", "hwaddr", "hardwareaddress", "ethernet"}
-	ipHeadings   = []string{"ip", "ipaddr", "ipaddress", "ipv4", "address"}
-	nameHeadings = []string{"name", "host", "hostname", "node", "nodename", "server", "servername", "machine", "machinename", "computer", "computername", "system", "fqdn"}
+	macColumn  = column{[]string{"mac", "macaddr", "macaddress", "hwaddr", "hardwareaddress", "ethernet"}, nil, "mac"}
+	ipColumn   = column{[]string{"ip", "ipaddr", "ipaddress", "ipv4", "address"}, nil, "ip"}
+	nameColumn = column{[]string{"name", "host", "hostname", "node", "nodename", "server", "fqdn"}, []string{"machine", "machinename", "computer", "computername", "servername"}, ""}
 	// elsewhere are words that make an address some other device's, or some other network's.
-	elsewhere = []string{"bmc", "ipmi", "idrac", "drac", "ilo", "oob", "mgmt", "management", "ib", "infiniband", "public", "gateway", "router", "switch", "pdu", "dns", "old"}
+	elsewhere = []string{"bmc", "ipmi", "idrac", "drac", "ilo", "ilom", "imm", "xcc", "cimc", "oob", "mgmt", "management", "ib", "ipoib", "infiniband", "public", "gateway", "router", "switch", "pdu", "dns", "old"}
 )
 
-// parseHeader accepts a row with a MAC column. A heading such as "PXE MAC" or
-// "eth0 IP" counts only if none is plainly that column.
+func wordsOf(cell string) []string {
+	return strings.FieldsFunc(strings.ToLower(cell), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+func (c column) test(cells []string) func(cell string) bool {
+	isPlain := func(cell string) bool { return slices.Contains(c.plain, strings.Join(wordsOf(cell), "")) }
+	if slices.ContainsFunc(cells, isPlain) {
+		return isPlain
+	}
+	return func(cell string) bool {
+		words := wordsOf(cell)
+		hinted := slices.Contains(c.loose, strings.Join(words, "")) || slices.Contains(words, c.word)
+		return hinted && !slices.ContainsFunc(words, func(word string) bool { return slices.Contains(elsewhere, strings.TrimRight(word, digits)) })
+	}
+}
+
+// parseHeader accepts a row that has a heading with MAC in it.
 func parseHeader(line string) (header, bool) {
 	found := header{separator: ' '}
 	cells := strings.Fields(line)
@@ -32,27 +55,14 @@ func parseHeader(line string) (header, bool) {
 		found.separator = rune(line[i])
 		cells = splitCells(line, found.separator)
 	}
-	words := func(cell string) []string {
-		return strings.FieldsFunc(strings.ToLower(cell), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	}
-	isMAC := func(cell string) bool { return slices.Contains(macHeadings, strings.Join(words(cell), "")) }
-	if !slices.ContainsFunc(cells, isMAC) {
-		isMAC = func(cell string) bool { return slices.Contains(words(cell), "mac") }
-	}
-	isIP := func(cell string) bool { return slices.Contains(ipHeadings, strings.Join(words(cell), "")) }
-	if !slices.ContainsFunc(cells, isIP) {
-		isIP = func(cell string) bool {
-			return slices.Contains(words(cell), "ip") && !slices.ContainsFunc(words(cell), func(word string) bool { return slices.Contains(elsewhere, word) })
-		}
-	}
+	isMAC, isIP, isName := macColumn.test(cells), ipColumn.test(cells), nameColumn.test(cells)
 	for _, cell := range cells {
-		heading := strings.Join(words(cell), "")
-		wanted := isMAC(cell) || isIP(cell) || slices.Contains(nameHeadings, heading)
-		if found.wanted = append(found.wanted, wanted); !wanted && heading != "" {
+		wanted := isMAC(cell) || isIP(cell) || isName(cell)
+		if found.wanted = append(found.wanted, wanted); !wanted && len(wordsOf(cell)) > 0 {
 			found.ignored = append(found.ignored, strings.TrimSpace(cell))
 		}
 	}
-	return found, slices.ContainsFunc(cells, isMAC)
+	return found, slices.ContainsFunc(cells, func(cell string) bool { return isMAC(cell) || slices.Contains(wordsOf(cell), "mac") })
 }
 
 // doubtful is true of a line such as "mac rack" or "MAC list": spaces cannot

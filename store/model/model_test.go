@@ -119,7 +119,7 @@ func TestAMACListIsTheSameHoweverItWasSaved(t *testing.T) {
 		"Rack 1, exported 2027-01-02 10:30\n\nHost Name;MAC Address;IP\n\"alpha\";\"5254.0000.0001\";10.0.0.5\n;;\n;5254.0000.000a;\n",
 		"rack,name,notes,mac,ip\n1,alpha,\"new, spare\",52:54:00:00:00:01,10.0.0.5\n1,,,52:54:00:00:00:0a,\n",
 		"Hostname,PXE MAC,iDRAC IP,IP\nalpha,52:54:00:00:00:01,10.9.9.9,10.0.0.5\n,52:54:00:00:00:0a,10.9.9.8 # moved, 10.0.0.9\n",
-		"Machine,MAC,eth0 IP,BMC IP\nalpha,52:54:00:00:00:01,10.0.0.5,10.9.9.9\n,52:54:00:00:00:0a,,10.9.9.8\n",
+		"Machine,PXE MAC,eth0 IP,iDRAC9 IP,BMC MAC,System\nalpha,52:54:00:00:00:01,10.0.0.5,10.9.9.9,52:54:00:00:09:01,R640\n,52:54:00:00:00:0a,,10.9.9.8,,R640\n",
 		"MAC list of rack one\n52:54:00:00:00:01 10.0.0.5 alpha\n52:54:00:00:00:0a",
 		"mac ip name\r52:54:00:00:00:01 alpha 10.0.0.5\r52:54:00:00:00:0a\r",
 	} {
@@ -147,6 +147,7 @@ func TestAMACListNamesEachBadLine(t *testing.T) {
 		good + "52:54:00:00:00:01 a b":            "line 2: either",
 		good + "52:54:00:00:00:01 525400000002":   "line 2: two MAC",
 		good + "52:54:00:00:00:01 $(reboot)\nx\n": "line 3",
+		"Name,BMC MAC\nn1,52:54:00:00:00:01":      "line 2: no MAC",
 		"n1,TBD\n" + good:                         "line 1: n1 has no MAC",
 		"52:54:00:12\n" + good:                    "line 1",
 		"mac rack\n" + good:                       "line 1: this could be a title or a header",

@@ -79,12 +79,13 @@ func TestAnINIFileIsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestAFaultyINIFileNamesEachLineAndNoValue(t *testing.T) {
 	for text, want := range map[string][]string{
-		"[a]\nkey = hunter2 # old\nhunter2\nkey = 1\n[b": {"line 2: the end of [key]", "line 3: write a setting", "line 4: [key] is also set on line 2", "line 5"},
-		"key = hunter2\n[a]":                             {"line 1: this setting stands above"},
-		"[resource-adapter]\n[default]":                  {"line 2: the profile [default] also starts on line 1"},
-		"[a]\nx = %(x)s%(x)s\ny = %(hunter2)s":           {"line 2: the value of [x] refers to itself", "line 3"},
-		"[a]\nregion = west\n key = hunter2":             {"line 3: this is indented further than line 2"},
-		"# nothing":                                      {"no settings"},
+		"[a]\nkey = hunter2 # old\nhunter2\nkey = 1\n[b":          {"line 2: the end of [key]", "line 3: write a setting", "line 4: [key] is also set on line 2", "line 5"},
+		"key = hunter2\n[a]":                                      {"line 1: this setting stands above"},
+		"[resource-adapter]\n[default]":                           {"line 2: the profile [default] also starts on line 1"},
+		"[a]\nx = %(x)s%(x)s\ny = %(hunter2)s":                    {"line 2: the value of [x] refers to itself", "line 3"},
+		"[a]\nregion = west\n key = hunter2":                      {"line 3: this is indented further than line 2"},
+		"[a]\nx = \"a\"\n key = hunter2\ny = \"b\n key = hunter2": {"line 3: this is indented", "line 4: the quote"},
+		"# nothing": {"no settings"},
 	} {
 		_, err := configs(text)
 		for _, part := range want {

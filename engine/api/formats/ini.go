@@ -91,7 +91,7 @@ func (r *iniReader) read(number int, line string) {
 	case r.indent >= 0 && (text == "" || indent > r.indent):
 		last := &r.current.Settings[len(r.current.Settings)-1]
 		// A secret that joined another key's value would be shown, and stored in the clear.
-		if looksLikeEntry(text) && strings.IndexAny(strings.TrimSpace(last.Value), `"'`) != 0 {
+		if looksLikeEntry(text) && !inOpenQuote(last.Value) {
 			r.complain(number, "this is indented further than line %d, and so would go on with its value; line the two up, or put that value in quotes", last.Line)
 		} else if len(last.Value) <= maxValueBytes {
 			last.Value += "\n" + text
@@ -151,6 +151,8 @@ func (r *iniReader) unquote(section *Section) {
 		value := strings.TrimSpace(setting.Value)
 		if first, _, _ := strings.Cut(value, "\n"); isQuoted(value) {
 			value = value[1 : len(value)-1]
+		} else if inOpenQuote(value) && strings.Contains(value, "\n") {
+			r.complain(setting.Line, "the quote that opens [%s] is never closed; close it", setting.Key)
 		} else if hasRemark(first) {
 			r.complain(setting.Line, "the end of [%s] could be a comment or part of its value; move a comment to its own line, or put the value in quotes", setting.Key)
 		}
@@ -160,6 +162,11 @@ func (r *iniReader) unquote(section *Section) {
 
 func isQuoted(value string) bool {
 	return len(value) > 1 && (value[0] == '"' || value[0] == '\'') && value[0] == value[len(value)-1]
+}
+
+func inOpenQuote(value string) bool {
+	value = strings.TrimSpace(value)
+	return strings.IndexAny(value, `"'`) == 0 && !isQuoted(value)
 }
 
 func hasRemark(value string) bool {
