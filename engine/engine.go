@@ -16,6 +16,7 @@ import (
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/auth"
+	"cluster/tortuga/engine/backup"
 	"cluster/tortuga/engine/configs"
 	"cluster/tortuga/engine/events"
 	"cluster/tortuga/engine/inventory"
@@ -84,11 +85,11 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	authority, err := auth.LoadAuthority(keys, root.CACertificate())
+	authority, err := auth.LoadAuthority(keys, root.CACertificate(), root.ClientCA(), isNew)
 	if err != nil {
 		return err
 	}
-	if err := e.settleRestore(root); err != nil {
+	if err := backup.Settle(e.store, root); err != nil {
 		return err
 	}
 	socket, err := listen(root.Socket())
@@ -127,18 +128,6 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 		admin.Importer.Wait()
 	})
 	return nil
-}
-
-// settleRestore runs before any machine can boot.
-func (e *Engine) settleRestore(root layout.Root) error {
-	if _, err := os.Stat(root.Restored()); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	entry := func() model.AuditEntry { return model.AuditEntry{Action: "restore-backup", From: "the installer"} }
-	if err := e.store.Session(0, entry).Update(inventory.WithdrawGrants); err != nil {
-		return err
-	}
-	return os.Remove(root.Restored())
 }
 
 func (e *Engine) publish(state *store.State, changes []store.Change) {

@@ -19,8 +19,15 @@ func Run(ctx context.Context, client *api.Client, banner string) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	program := tea.NewProgram(newWorkbench(ctx, client, banner, time.Now), tea.WithAltScreen(), tea.WithContext(ctx))
-	go follow(ctx, client, program.Send)
+	refused := make(chan error, 1)
+	go func() {
+		refused <- follow(ctx, client, program.Send)
+		program.Quit()
+	}()
 	_, err := program.Run()
+	if len(refused) > 0 && ctx.Err() == nil {
+		return <-refused
+	}
 	if ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted) {
 		return nil
 	}
@@ -31,8 +38,8 @@ func Run(ctx context.Context, client *api.Client, banner string) error {
 type engineLost struct{}
 
 // follow sends the engine's batches, and starts over with a snapshot whenever
-// the engine comes back.
-func follow(ctx context.Context, client *api.Client, send func(tea.Msg)) {
+// the engine comes back. It ends if the engine refuses the admin.
+func follow(ctx context.Context, client *api.Client, send func(tea.Msg)) error {
 	for history := true; ctx.Err() == nil; history = false {
 		err := api.WatchEvents.Stream(ctx, client, api.Watch{Snapshot: true, History: history}, func(batch api.Batch) error {
 			send(batch)
@@ -40,11 +47,12 @@ func follow(ctx context.Context, client *api.Client, send func(tea.Msg)) {
 		})
 		// Asking again with a password that has changed would count as guessing.
 		if send(engineLost{}); model.AsError(err).Code == model.NotAuthorised {
-			return
+			return err
 		}
 		select {
 		case <-ctx.Done():
 		case <-time.After(time.Second):
 		}
 	}
+	return nil
 }

@@ -31,8 +31,10 @@ type Event struct {
 	NodeID model.ID `json:"nodeId,omitempty"`
 	// Profiles say which restricted admins may see the event.
 	Profiles [2]model.ID `json:"-"`
-	Seq      uint64      `json:"seq"`
-	Stage    model.Stage `json:"stage,omitempty"`
+	// Left is the software profile that a node has just moved out of.
+	Left  model.ID    `json:"-"`
+	Seq   uint64      `json:"seq"`
+	Stage model.Stage `json:"stage,omitempty"`
 	// Subject names the node, machine, request, service or record.
 	Subject string    `json:"subject"`
 	Time    time.Time `json:"time"`

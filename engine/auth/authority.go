@@ -31,13 +31,16 @@ type Authority struct {
 	certificate *x509.Certificate
 }
 
-// LoadAuthority reads the CA's certificate, or makes it. One made again has the
-// same key and name, so all that the last one signed stays good.
-func LoadAuthority(keys Keys, path string) (*Authority, error) {
+// LoadAuthority reads the CA's certificate, or if that is lost, the copy that
+// clients use. Only with create does it make one: agents know it by its hash.
+func LoadAuthority(keys Keys, path, clientsCopy string, create bool) (*Authority, error) {
 	a := &Authority{key: keys.ECDSA("certificate authority")}
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		text, err = a.create(path)
+	missing := errors.Is(err, fs.ErrNotExist)
+	if missing && create {
+		text, err = a.create()
+	} else if missing {
+		text, err = os.ReadFile(clientsCopy)
 	}
 	if block, _ := pem.Decode(text); err == nil && block != nil {
 		a.certificate, err = x509.ParseCertificate(block.Bytes)
@@ -47,19 +50,17 @@ func LoadAuthority(keys Keys, path string) (*Authority, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the CA certificate %s (%w); restore it from a copy", path, err)
+	} else if missing {
+		return a, renameio.WriteFile(path, a.PEM(), 0o644)
 	}
 	return a, nil
 }
 
-func (a *Authority) create(path string) ([]byte, error) {
+func (a *Authority) create() ([]byte, error) {
 	self := template(pkix.Name{CommonName: "Tortuga CA"})
 	self.IsCA, self.MaxPathLenZero, self.KeyUsage = true, true, x509.KeyUsageCertSign
 	der, err := x509.CreateCertificate(rand.Reader, self, self, a.key.Public(), a.key)
-	if err != nil {
-		return nil, err
-	}
-	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
-	return text, renameio.WriteFile(path, text, 0o644)
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), err
 }
 
 func template(subject pkix.Name, usage ...x509.ExtKeyUsage) *x509.Certificate {

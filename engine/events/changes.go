@@ -11,8 +11,11 @@ func Describe(change store.Change, view func(*model.Node) api.Node) api.Event {
 	event := api.Event{Name: api.ConfigChanged, Subject: change.Record().Subject(), Message: change.Verb()}
 	switch record := change.Record().(type) {
 	case *model.Node:
-		return api.Event{Name: nodeEvent(change), Subject: record.Name, NodeID: record.ID, Node: new(view(record)),
+		event = api.Event{Name: nodeEvent(change), Subject: record.Name, NodeID: record.ID, Node: new(view(record)),
 			Profiles: [2]model.ID{record.HardwareProfile, record.SoftwareProfile}}
+		if old, ok := change.Old.(*model.Node); ok && old.SoftwareProfile != record.SoftwareProfile {
+			event.Left = old.SoftwareProfile
+		}
 	case *model.Request:
 		event.Name, event.Profiles = api.RequestChanged, [2]model.ID{record.HardwareProfile, record.SoftwareProfile}
 		if change.New != nil {

@@ -71,7 +71,7 @@ func (r Root) ClientCA() string { return r.join("etc/CA/ca.pem") }
 // SiteCertificates may hold a site's own certificate for the API, where Univa's Tortuga has it.
 func (r Root) SiteCertificates() string { return r.join("etc/certs/apache") }
 
-// Restored marks a root whose store came from a backup and has not been run yet.
+// Restored marks a root whose store came from a backup and has not been run yet. It holds the path of the root that made the backup.
 func (r Root) Restored() string { return r.join("var/restored") }
 
 // SSHKey is a private key that every node accepts for root.

@@ -49,6 +49,9 @@ func (t *Table) Apply(plan Plan) error {
 	conn, table := &nftables.Conn{}, &nftables.Table{Name: t.Name, Family: nftables.TableFamilyIPv4}
 	chains, err := conn.ListChainsOfTableFamily(table.Family)
 	setting, readErr := os.ReadFile(forwarding)
+	if i := slices.IndexFunc(chains, func(chain *nftables.Chain) bool { return chain.Name == ownsForwarding && chain.Table.Name != t.Name }); i >= 0 && len(plan.Masqueraded) > 0 {
+		return fmt.Errorf("another Tortuga root turned forwarding on, and its table %s would drop these nodes' packets; turn its NAT off, turn IP forwarding on yourself, and try again", chains[i].Table.Name)
+	}
 	chains = slices.DeleteFunc(chains, func(chain *nftables.Chain) bool { return chain.Table.Name != t.Name })
 	if idle && len(chains) == 0 {
 		return nil

@@ -83,12 +83,15 @@ func (a *agentFiles) initrd(arch model.Arch) (string, error) {
 	return path, file.CloseAtomicallyReplace()
 }
 
-// Warnings say which kits lack an agent to boot with, and which of the actor's profiles their files.
+// Warnings say which kits lack an agent or their files, and which of the actor's profiles their files.
 func (p *Provisioner) Warnings(state *store.State) []string {
 	warnings := []string{}
 	for kit := range state.OSKits.All() {
 		if _, err := p.agents.executable(kit.Arch); err != nil && !slices.Contains(warnings, err.Error()) {
 			warnings = append(warnings, err.Error())
+		}
+		if _, err := os.Stat(kitFile(state, kit, image.KernelFile)); err != nil {
+			warnings = append(warnings, fmt.Sprintf("kit %s has lost its files in %s; put them back, or run install-os-kit --force", kit.Spec(), kitFile(state, kit, "")))
 		}
 	}
 	for profile := range state.HardwareProfiles.All() {

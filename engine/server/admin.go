@@ -41,7 +41,7 @@ type Admin struct {
 	Stop     func()
 
 	mux *http.ServeMux
-	// strangers limits the audit entries of callers who name no admin.
+	// strangers limits the audit entries of callers who name no admin, or are being slowed down.
 	strangers *rate.Limiter
 }
 

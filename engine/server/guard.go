@@ -58,21 +58,22 @@ func record(session *store.Session, failure error) {
 }
 
 func (a *Admin) turnAway(w http.ResponseWriter, who caller, route api.Operation, err error) {
-	if slowed, ok := errors.AsType[auth.Throttled](err); ok {
-		w.Header().Set("Retry-After", strconv.Itoa(slowed.Seconds()))
-		refuse(w, http.StatusTooManyRequests, err)
-		return
-	}
+	slowed, isSlowed := errors.AsType[auth.Throttled](err)
 	// Strangers cannot fill the disk with entries, nor crowd out those of wrong passwords.
 	name, _, isBasic := who.request.BasicAuth()
 	admin := a.Store.View().Admins.Named(name) // any other name may be a password in the wrong place
-	if isBasic && admin != nil || a.strangers.Allow() {
+	if isBasic && admin != nil && !isSlowed || a.strangers.Allow() {
 		record(a.Store.Session(0, func() model.AuditEntry {
 			if admin != nil {
 				return a.entry(who, route, "as "+admin.Name)
 			}
 			return a.entry(who, route, "")
 		}), err)
+	}
+	if isSlowed {
+		w.Header().Set("Retry-After", strconv.Itoa(slowed.Seconds()))
+		refuse(w, http.StatusTooManyRequests, err)
+		return
 	}
 	w.Header().Set("WWW-Authenticate", `Basic realm="Tortuga", charset="UTF-8"`)
 	refuse(w, http.StatusUnauthorized, err)

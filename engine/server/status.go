@@ -9,13 +9,12 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-// status tells a restricted admin of their own nodes, and not of the installer's services.
+// status tells a restricted admin of their own nodes, and not of unknown machines or the installer's troubles.
 func (a *Admin) status(state *store.State) api.Status {
 	status := api.Status{PID: os.Getpid(), Version: a.Version, Root: string(a.Root), Started: a.Started, Depot: a.Root.Depot(), DNSZone: model.DefaultDNSZone,
-		Nodes: map[model.State]int{}, Services: []api.Service{}, Strangers: []api.Stranger{}, Warnings: []string{}}
+		Nodes: map[model.State]int{}, Services: a.Services.Status(), Strangers: []api.Stranger{}, Warnings: []string{}}
 	if state.Actor.Unrestricted() {
-		status.Services, status.Strangers = a.Services.Status(), a.Cluster.Strangers()
-		status.Warnings = a.warnings(state)
+		status.Strangers, status.Warnings = a.Cluster.Strangers(), a.warnings(state)
 		if _, err := a.Port.Site(); err != nil {
 			status.Warnings = append(status.Warnings, err.Error())
 		}

@@ -38,9 +38,10 @@ func (a *Admin) follow(c call, in api.Watch, write func(api.Batch) bool) {
 		} else if len(events) > 0 {
 			seq = events[len(events)-1].Seq
 		}
-		gap = gap || !sameReach(reach, state.Actor)
-		reach = state.Actor
-		events = slices.DeleteFunc(events, func(event api.Event) bool { return !slices.ContainsFunc(event.Profiles[:], reach.Holds) })
+		hidden := func(event api.Event) bool { return !slices.ContainsFunc(event.Profiles[:], state.Actor.Holds) }
+		// No event tells of what has come into reach or gone out of it.
+		gap = gap || !sameReach(reach, state.Actor) || slices.ContainsFunc(events, func(event api.Event) bool { return hidden(event) && state.Actor.Holds(event.Left) })
+		reach, events = state.Actor, slices.DeleteFunc(events, hidden)
 		batch := api.Batch{Events: events, Gap: gap && !first}
 		if in.Snapshot && (first || gap) {
 			batch.Snapshot, _ = a.listNodes(state, api.NodeFilter{Timeline: true}) // only a filter can be refused

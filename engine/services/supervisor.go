@@ -78,12 +78,23 @@ func (s *Supervisor) Check(tx *store.Tx) error {
 	if switchedOn && len(netboot.FindLoaders(s.LoaderDirs)) == 0 {
 		return model.Errorf(model.FileMissing, "No boot loader was found in %s; %s and try again", strings.Join(s.LoaderDirs, ", "), netboot.InstallLoaders)
 	}
+	before, now := tx.Before.Settings(), tx.Settings()
+	apiMoves := before != nil && before.APIAddress != now.APIAddress
+	for _, l := range s.listeners {
+		if apiMoves && l.name == apiService {
+			l.halt() // it may be in the new one's way; the Sync that follows starts what is wanted
+		}
+	}
 	for _, want := range wanted(tx.State) {
-		if s.find(want.endpoint) != nil || want.name == apiService && !s.mustCheckAPI(tx, want) {
+		isAPI := want.name == apiService
+		// A second root on one machine can be set up while the first has the default port.
+		if s.find(want.endpoint) != nil && (!apiMoves || !isAPI) || isAPI && before == nil && now.Ports.API == model.DefaultPorts.API {
 			continue
 		}
 		sockets, err := want.bind()
-		if err != nil && !errors.Is(err, errWaiting) {
+		if errors.Is(err, errWaiting) && want.device == anyDevice {
+			return model.Errorf(model.InvalidArgument, "This machine has no address [%s]; give --api-address one that it has, or all", now.APIAddress)
+		} else if err != nil && !errors.Is(err, errWaiting) {
 			return err
 		}
 		sockets.close()
@@ -95,16 +106,6 @@ func (s *Supervisor) Check(tx *store.Tx) error {
 		}
 	}
 	return nil
-}
-
-// mustCheckAPI is false where our own listener would be in the way, and for the
-// default port at first setup, which a second root on one machine does without.
-func (s *Supervisor) mustCheckAPI(tx *store.Tx, want *listener) bool {
-	before, now := tx.Before.Settings(), tx.Settings()
-	if before == nil {
-		return want.address.Port() != model.DefaultPorts.API
-	}
-	return before.Ports.API != now.Ports.API || before.APIAddress == now.APIAddress
 }
 
 func natPlan(state *store.State) (plan nat.Plan) {

@@ -187,6 +187,14 @@ func TestAnEventStreamFollowsTheAdminsRights(t *testing.T) {
 		must(t, err)
 		seen += line
 	}
+	c.Run("set-profile-mapping --software-profile theirs --hardware-profile compute")
+	c.Run(addNodes + "--hardware-profile compute --placeholder -n1")
+	c.Run("update-node n2 --software-profile theirs --force")
+	for !strings.Contains(seen, `"gap":true`) {
+		line, err := stream.ReadString('\n')
+		must(t, err)
+		seen += line
+	}
 	c.Run("delete-api-token test --admin-username ours")
 	c.Run("uc-tag add --node n1 --tags later=1")
 	rest, err := io.ReadAll(stream)

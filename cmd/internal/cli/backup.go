@@ -99,5 +99,9 @@ func restore(in *invocation) error {
 		in.line("What was there is now in %s", aside)
 	}
 	in.client = nil
-	return in.connect()
+	status, err := call(in, api.GetStatus, api.None{})
+	for _, warning := range status.Warnings {
+		note("Warning: %s", warning)
+	}
+	return err
 }

@@ -34,3 +34,19 @@ func TestARestoreBringsRecordsAndSecretsBackButNoPendingWipe(t *testing.T) {
 	harness.ReadFile(t, c.Root.Kits(), "kit-sample-1-0/kit.json")
 	c.bootsFromDisk(machine)
 }
+
+func TestARestoreElsewhereHasItsOwnDepotAndALinkedFolderIsRefused(t *testing.T) {
+	c := newCluster(t, redHatMedia(t))
+	path := filepath.Join(t.TempDir(), "backup")
+	c.Run("make-backup " + path)
+	c.Run("stop")
+	other := harness.NewInstaller(t)
+	contains(t, other.Try("restore-backup "+path).Err, "rocky-9.4-0 has lost its files in "+other.Root.Depot())
+	other.Run("delete-kit rocky --force")
+	other.Run("stop")
+	if kernels, _ := filepath.Glob(filepath.Join(c.Root.Depot(), "os/*/*")); len(kernels) == 0 {
+		t.Error("the copy deleted the original's OS kit")
+	}
+	must(t, os.Symlink(t.TempDir(), c.Root.Kits()))
+	c.refuses("restore-backup --force "+path, 119, "a link or a mount", "tar -xf")
+}

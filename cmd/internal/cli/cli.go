@@ -76,6 +76,8 @@ func noArguments(command *cobra.Command, args []string) error {
 	switch {
 	case len(args) == 0:
 		return nil
+	case slices.ContainsFunc([]string{"password", "admin-password", "token"}, command.Flags().Changed):
+		return fmt.Errorf("%s takes only flags; put a password that has spaces in quotes", command.Name())
 	case command.Flags().Lookup("node") != nil:
 		return fmt.Errorf("%s takes no arguments; name nodes with --node %s", command.Name(), args[0])
 	}
@@ -105,6 +107,9 @@ func plainer(command *cobra.Command, message string) string {
 	switch {
 	case strings.Contains(message, " arg(s), "):
 		return "The form is: " + command.UseLine()
+	case strings.HasPrefix(message, "unknown shorthand flag"):
+		message, _, _ = strings.Cut(message, " in -") // the rest may be a password
+		return message + "; a long flag starts with two dashes"
 	case group == nil:
 		return message
 	case strings.Contains(message, "none of the others"):

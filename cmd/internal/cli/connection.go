@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,7 +31,20 @@ func connectionFlags(flags *pflag.FlagSet) {
 	flags.String("ca-file", "", "trust the CA certificate in `FILE`, such as a copy of the installer's etc/CA/ca.pem")
 	flags.Bool("no-verify", false, "do not check the installer's certificate")
 	flags.String("config", "", "take these settings from a JSON `FILE` (default ~/.tortuga/config)")
-	flags.String("debug", "", "at the `LEVEL` debug, name each call to the engine; also -d")
+	flags.Var(new(logLevel), "debug", "at the `LEVEL` debug, name each call to the engine; also -d")
+}
+
+// logLevel is strict, or "-dry-run" would pass for -d and the command would run.
+type logLevel string
+
+func (l *logLevel) String() string { return string(*l) }
+func (*logLevel) Type() string     { return "level" }
+
+func (l *logLevel) Set(text string) error {
+	if *l = logLevel(strings.ToLower(text)); !slices.Contains([]logLevel{"debug", "info", "warn", "warning", "error", "critical"}, *l) {
+		return usageError("give debug, info, warning, error or critical")
+	}
+	return nil
 }
 
 // connection says where the engine is and who calls it. The fields are the keys of the config file.

@@ -88,6 +88,19 @@ func TestALostMasterKeyIsNotReplaced(t *testing.T) {
 	contains(t, c.Try("get-node-status").Err, "did not start", "master key", "restore")
 }
 
+func TestTheCAIsTakenFromItsCopyAndNeverMadeAgain(t *testing.T) {
+	c := newInstaller(t)
+	original := harness.ReadFile(t, c.Root.CACertificate())
+	c.Run("stop")
+	must(t, os.Remove(c.Root.CACertificate()))
+	c.Run("get-kit-list")
+	equal(t, harness.ReadFile(t, c.Root.CACertificate()), original)
+	c.Run("stop")
+	must(t, os.Remove(c.Root.CACertificate()))
+	must(t, os.Remove(c.Root.ClientCA()))
+	contains(t, c.Try("get-kit-list").Err, "ca.pem", "restore it")
+}
+
 func TestEventsAreFollowedLive(t *testing.T) {
 	c := newCluster(t)
 	command := c.Command("events --json")
@@ -137,6 +150,8 @@ func TestUsageErrors(t *testing.T) {
 		"add-nodes -n1 --mac-addr=":                        "is empty",
 		"get-node-status -l --software-profile=":           "--software-profile is empty",
 		"update-software-profile a --unlock --soft-locked": "only one of --soft-locked, --hard-locked, --unlock",
+		"delete-node -dry-run n1":                          "give debug, info",
+		"ucparam set key -v":                               "unknown shorthand",
 		"reboot-node":                                      "node",
 		"demo":                                             "--headless",
 	} {

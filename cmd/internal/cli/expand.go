@@ -24,7 +24,7 @@ func commonFlags(command *cobra.Command) {
 
 // expandFlags rewrites a command line in the ways that scripts for Univa's
 // Tortuga expect: any unique prefix is a long flag, -? is -h, and unless the
-// command has its own, -v is -V and -d is --debug.
+// command has its own, a lone -v is -V and -d is --debug.
 //
 // It also refuses empty values, unless they clear a setting. An unset shell
 // variable must not turn one profile's nodes into all nodes, or a remote
@@ -41,7 +41,7 @@ func expandFlags(command *cobra.Command, args []string) ([]string, error) {
 		switch {
 		case arg == "" && command.Annotations[mayBeEmpty] == "":
 			return nil, errors.New("an argument is empty")
-		case arg == "-V" || arg == "-v" && flags.ShorthandLookup("v") == nil:
+		case arg == "-V" || arg == "-v" && flags.ShorthandLookup("v") == nil && len(args) == len(strings.Fields(command.CommandPath())):
 			return nil, errVersion
 		case arg == "-?":
 			expanded[i] = "-h"

@@ -89,7 +89,7 @@ func nodesFlag(flags *pflag.FlagSet, spec *string, shorthand, usage string) {
 
 func tagsFlag(flags *pflag.FlagSet, tags *model.Tags) {
 	flags.Func("tags", "set tags, as `KEY=VALUE`[,KEY=VALUE]", func(text string) error {
-		for pair := range strings.SplitSeq(text, ",") {
+		for _, pair := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) {
 			key, value, found := strings.Cut(strings.TrimSpace(pair), "=")
 			if !found || key == "" {
 				return usageError("write each tag as KEY=VALUE")
@@ -98,6 +98,7 @@ func tagsFlag(flags *pflag.FlagSet, tags *model.Tags) {
 		}
 		return nil
 	})
+	clearable(flags, "tags")
 }
 
 func tagFilterFlag(flags *pflag.FlagSet, filters *[]string) {

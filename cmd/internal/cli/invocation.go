@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
@@ -40,7 +39,7 @@ func call[In, Out any](in *invocation, route api.Route[In, Out], input In) (out 
 	if err := in.connect(); err != nil {
 		return out, err
 	}
-	if level, _ := in.command.Flags().GetString("debug"); strings.EqualFold(level, "debug") {
+	if in.command.Flag("debug").Value.String() == "debug" {
 		note("%s %s%s", route.Method, in.client.Base, route.Path)
 	}
 	return route.Call(in.ctx, in.client, input)

@@ -85,3 +85,11 @@ func selfSigned(t *testing.T, address string) (key, certificate []byte) {
 	must(t, err)
 	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
 }
+
+func TestTheAPIDoesNotMoveToAnAddressThatItCannotHave(t *testing.T) {
+	c := newInstaller(t)
+	remote := " --url " + c.url() + " --token " + c.admin("ada", "--unrestricted").token
+	c.refuses("setup --force --api-address 192.0.2.1"+remote, 8, "no address [192.0.2.1]")
+	c.Run("setup --force --api-address " + c.address(7) + remote)
+	c.Run("status" + strings.Replace(remote, c.address(1), c.address(7), 1))
+}
