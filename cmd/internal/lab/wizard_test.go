@@ -90,5 +90,5 @@ func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	term.at([]string{"name one of the kits: debian-12-x86_64, disk-12-x86_64"}, "debian Enter")
 	term.at([]string{"First profiles"}, "more Enter more Enter Enter Enter Enter Enter")
 	term.at([]string{"more, node limit 25, debian-12-x86_64"}, "C-c")
-	harness.Contains(t, in.Run("get-software-profile-list --json"), `"os": "disk-12-x86_64"`)
+	harness.Contains(t, in.Run("get-software-profile login"), "OS: disk-12-x86_64")
 }
