@@ -22,7 +22,6 @@ const (
 	KitInUse                Code = 11
 	BadRequest              Code = 12
 	ParameterNotFound       Code = 15
-	ParameterExists         Code = 16
 	NodeNotFound            Code = 17
 	NodeExists              Code = 18
 	NICNotFound             Code = 21
