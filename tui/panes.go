@@ -119,7 +119,11 @@ func (w *workbench) bootLines(s size) []string {
 		}
 	}
 	var verdict []string
-	if doing := w.doing(node); node.health == failed || node.health == waiting || node.Message != "" {
+	diagnosis, stuck := node.Diagnose(w.now)
+	if doing := w.doing(node); stuck || node.health == failed || node.health == waiting || node.Message != "" {
+		if stuck {
+			doing = diagnosis.String()
+		}
 		for _, line := range widget.Wrap(doing, s.width-1) {
 			verdict = append(verdict, " "+looks[node.health].style.Render(line))
 		}

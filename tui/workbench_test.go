@@ -73,6 +73,15 @@ func TestFrames(t *testing.T) {
 	}
 }
 
+func TestASilentNodeSaysWhyItIsStuck(t *testing.T) {
+	w := open(120, 36, 12)
+	boot(w)
+	typeIn(w, "/n003")
+	if frame := w.View(); !strings.Contains(frame, "It began to fetch the kernel") || !strings.Contains(frame, "Look at its console") {
+		t.Errorf("no cause or no next step:\n%s", frame)
+	}
+}
+
 func TestNoFrameOverflowsOrPassesOnEscapes(t *testing.T) {
 	hostile := strings.Repeat("漢字\x1b]0;title\a\r\n\u009b2J ", 40)
 	for _, s := range []size{{1, 1}, {20, 5}, {79, 23}, {80, 24}, {119, 30}, {120, 24}, {300, 80}} {

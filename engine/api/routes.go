@@ -8,6 +8,7 @@ var (
 	StopEngine  = declare[None, None]("stop", "POST /v1/stop", Unrestricted, "Stop the engine")
 	MakeBackup  = declare[None, None]("make-backup", "POST /v1/backup", Unrestricted, "Get an archive of the store, keys, settings and kits", "application/octet-stream")
 	WatchEvents = declare[Watch, Batch]("watch-events", "GET /v1/events", Granted, "Follow events, one batch on each line", Lines)
+	Examine     = declare[Examination, Findings]("doctor", "GET /v1/doctor", Granted, "Check the installer, and say why nodes are stuck")
 	ReadAudit   = declare[AuditFilter, []AuditEntry]("read-audit-log", "GET /v1/audit", Unrestricted, "Read the latest entries of the audit log, oldest first")
 
 	GetInstaller    = declare[None, Installer]("get-installer", "GET /v1/installer", Granted, "Get the installer's names and the DNS zone")

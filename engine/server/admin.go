@@ -71,6 +71,7 @@ func (a *Admin) bindEngine() {
 	reading(a, api.ReadAudit, func(_ *store.State, in api.AuditFilter) ([]api.AuditEntry, error) {
 		return admins.ReadAudit(a.Store, in)
 	})
+	acting(a, api.Examine, a.examine)
 	reading(a, api.GetInstaller, setup.GetInstaller)
 	writing(a, api.UpdateInstaller, setup.UpdateInstaller)
 	reading(a, api.ListParameters, setup.ListParameters)

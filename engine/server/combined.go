@@ -4,10 +4,12 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/api/openapi"
 	"cluster/tortuga/engine/backup"
+	"cluster/tortuga/engine/doctor"
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/netboot"
 	"cluster/tortuga/store"
@@ -35,6 +37,18 @@ func (a *Admin) addNodes(_ context.Context, s *store.Session, in api.NewNodes) (
 	request, err := store.Write(s, inventory.AddNodes, in)
 	request.Warnings = append(request.Warnings, a.warnings(s.View())...)
 	return request, err
+}
+
+func (a *Admin) examine(ctx context.Context, s *store.Session, in api.Examination) (api.Findings, error) {
+	state := s.View()
+	nodes, err := a.listNodes(state, api.NodeFilter{Spec: in.Spec, Timeline: true})
+	findings := api.Findings{Checks: []api.Check{}, Strangers: []api.Stranger{}, Nodes: doctor.Nodes(nodes, in.Spec != "", time.Now())}
+	if err == nil && state.Actor.Unrestricted() {
+		installer := doctor.Installer{State: state, Root: a.Root, Services: a.Services.Status(), Loaders: netboot.FindLoaders(a.Services.LoaderDirs), Warnings: a.Cluster.Warnings(state)}
+		installer.Site, installer.SiteProblem = a.Port.Site()
+		findings.Checks, findings.Strangers = installer.Check(ctx), a.Cluster.Strangers()
+	}
+	return findings, err
 }
 
 func probe(ctx context.Context, _ *store.Session, in api.Target) (api.Probe, error) {

@@ -97,6 +97,7 @@ var outside = map[string]string{
 	"update-software-profile": `{"description": "taken"}`,
 	"set-profile-mapping":     `{"softwareProfile": "compute", "hardwareProfile": "theirs"}`,
 	"delete-profile-mapping":  "softwareProfile=theirs&hardwareProfile=theirs",
+	"doctor":                  "spec=theirs",
 	"list-nodes":              "spec=theirs",
 	"add-nodes":               `{"softwareProfile": "theirs", "count": 1}`,
 	"update-nodes":            `{"spec": "n1", "softwareProfile": "theirs", "confirmed": true}`,

@@ -22,7 +22,7 @@ type topic struct {
 
 func topics() []topic {
 	return []topic{
-		{engineGroup, []maker{setup, demoCommand, status, events, serve, stop, kitsCommand, openAPICommand, completionCommand}},
+		{engineGroup, []maker{setup, demoCommand, status, doctor, events, serve, stop, kitsCommand, openAPICommand, completionCommand}},
 		{"Installer", []maker{getInstallerNode, setInstallerHostname, ucparam, makeBackup, restoreBackup, genconfig, scheduleUpdate}},
 		{"Networks", []maker{addNIC, deleteNIC, addNetwork, updateNetwork, deleteNetwork, getNetwork, getNetworkList, getProvisioningNetworks,
 			setPrivateDNSZone, addDNSRecord, deleteDNSRecord, getDNSRecordList, proxyConfig}},

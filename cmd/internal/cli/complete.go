@@ -99,6 +99,8 @@ func addCompletions(command *cobra.Command) {
 	case verb == "create" || verb == "install":
 	case noun == "hardware-profile" || noun == "software-profile" || noun == "node":
 		own = byFlag[noun]
+	case verb == "doctor":
+		own = nodes
 	case noun == "kit":
 		own = asking(api.ListKits, nil, func(k api.Kit) string { return k.Ref().String() })
 	case noun == "component" || verb == "genconfig":

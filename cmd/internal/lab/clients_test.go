@@ -147,3 +147,14 @@ func TestTheDefaultRoutesInterfaceNeedsForce(t *testing.T) {
 		t.Errorf("an interface and its alias should share one DHCP socket:\n%s", status)
 	}
 }
+
+func TestTheDoctorFindsAnotherDHCPServerAndALostLink(t *testing.T) {
+	in := quickstart(t)
+	site := host(t, "site", "02:00:00:00:00:03", "br0")
+	harness.Contains(t, in.Run("doctor"), "none answers on br0", "br0 is up")
+	sh(t, "%s ip addr add 10.99.0.1/24 dev eth0", site)
+	daemon(t, "%s dnsmasq --keep-in-foreground --conf-file=/dev/null --pid-file= --leasefile-ro --port=0 --no-ping --dhcp-range=10.99.0.50,10.99.0.60", site)
+	harness.Eventually(t, "the other server", func() bool { return strings.Contains(in.Try("doctor").Out, "[10.99.0.1] also answers on br0") })
+	sh(t, "%s ip link set eth0 down", site)
+	harness.Eventually(t, "the lost link", func() bool { return strings.Contains(in.Try("doctor").Out, "br0 has no link") })
+}
