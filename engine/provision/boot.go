@@ -59,7 +59,10 @@ func (p *Provisioner) ownPath(name string) string {
 // missingFiles warns of a profile's kernel or initrd that is not there.
 func (p *Provisioner) missingFiles(profile model.Record, files model.BootFiles) (warnings []string) {
 	for _, path := range []string{p.ownPath(files.Kernel), p.ownPath(files.Initrd)} {
-		if _, err := os.Stat(path); path != "" && err != nil {
+		if path == "" {
+			continue
+		}
+		if _, err := os.Stat(path); err != nil {
 			warnings = append(warnings, fmt.Sprintf("the nodes of %s cannot boot without %s; put it there, or clear --kernel or --initrd", profile.Subject(), path))
 		}
 	}

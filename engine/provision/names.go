@@ -66,8 +66,10 @@ func privateName(state *store.State, addr netip.Addr) string {
 
 // Records are those that admins added for a name.
 func (p *Provisioner) Records(name string) []model.DNSRecord {
-	if state := p.store.View(); state.DNSNames.Len() > 0 && state.DNSName(name) != nil {
-		return state.DNSName(name).Records
+	if state := p.store.View(); state.DNSNames.Len() > 0 {
+		if found := state.DNSName(name); found != nil {
+			return found.Records
+		}
 	}
 	return nil
 }
