@@ -84,11 +84,11 @@ func Restore(r io.Reader, root layout.Root, makeWay func() error) (aside string,
 		moves = append(moves, [2]string{filepath.Join(string(unpacked), name), filepath.Join(string(root), name)})
 	}
 	if aside != "" {
-		err = os.Mkdir(aside, 0o700)
+		if err := os.Mkdir(aside, 0o700); err != nil {
+			return "", err
+		}
 	}
-	if err != nil {
-		return "", err
-	} else if err := moveAll(moves); err != nil {
+	if err := moveAll(moves); err != nil {
 		return "", fmt.Errorf("nothing was restored: %w", err)
 	}
 	return aside, archive.Flush(string(root))

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ func AddNodes(tx *store.Tx, in api.NewNodes) (api.Request, error) {
 		return api.Request{}, err
 	}
 	launch, err := launchOf(tx.State, pair.hardware, in)
-	if err := firstOf(checkTotal(tx.State, count), checkRoom(tx.State, pair.software, count, in.Force), in.Tags.Check(), err); err != nil {
+	if err := cmp.Or(checkTotal(tx.State, count), checkRoom(tx.State, pair.software, count, in.Force), in.Tags.Check(), err); err != nil {
 		return api.Request{}, err
 	}
 	blank := model.Node{Since: tx.Now, HardwareProfile: pair.hardware.ID, SoftwareProfile: pair.software.ID, Rack: in.Rack, Tags: in.Tags, Launch: launch}

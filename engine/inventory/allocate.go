@@ -34,7 +34,7 @@ func newAllocator(tx *store.Tx) allocator {
 // reserve refuses a name or address of node's that another node has, or was promised.
 func (a allocator) reserve(node *model.Node) error {
 	if node.Name != "" {
-		if err := firstOf(checkNameFree(a.tx.State, node), promise(a.names, model.ShortName(node.Name), model.NodeExists, "The name")); err != nil {
+		if err := cmp.Or(checkNameFree(a.tx.State, node), promise(a.names, model.ShortName(node.Name), model.NodeExists, "The name")); err != nil {
 			return err
 		}
 	}
@@ -46,7 +46,7 @@ func (a allocator) reserve(node *model.Node) error {
 		case byIP != nil && byIP.ID != node.ID:
 			err = store.IPTaken(nic.IP, byIP)
 		default:
-			err = firstOf(promise(a.macs, nic.MAC, model.DuplicateMAC, "MAC address"), promise(a.addresses, nic.IP, model.NICExists, "IP address"))
+			err = cmp.Or(promise(a.macs, nic.MAC, model.DuplicateMAC, "MAC address"), promise(a.addresses, nic.IP, model.NICExists, "IP address"))
 		}
 		if err != nil {
 			return err

@@ -58,7 +58,7 @@ func CopyHardwareProfile(tx *store.Tx, in api.Copy) (view api.HardwareProfile, e
 		return view, err
 	}
 	view.Admins = adminsOf(tx.State, source.ID)
-	return view, firstOf(handOver(tx, source.ID, view.ID), remap(tx, source.ID, view.ID))
+	return view, cmp.Or(handOver(tx, source.ID, view.ID), remap(tx, source.ID, view.ID))
 }
 
 // UpdateHardwareProfile changes a profile. Nodes keep their names and NICs.
@@ -103,7 +103,7 @@ func DeleteHardwareProfile(tx *store.Tx, in api.Target) (api.None, error) {
 		return api.None{}, err
 	}
 	tx.Delete(profile)
-	return api.None{}, firstOf(handOver(tx, profile.ID, 0), remap(tx, profile.ID, 0))
+	return api.None{}, cmp.Or(handOver(tx, profile.ID, 0), remap(tx, profile.ID, 0))
 }
 
 func changeHardware(tx *store.Tx, profile model.HardwareProfile, in api.HardwareProfileChange) (view api.HardwareProfile, err error) {
@@ -116,7 +116,7 @@ func changeHardware(tx *store.Tx, profile model.HardwareProfile, in api.Hardware
 	assign(&profile.SoftwareOverride, in.SoftwareOverride)
 	assign(&profile.LocalBootParams, in.LocalBootParams)
 	assign((*string)(&profile.NameFormat), in.NameFormat)
-	if err := firstOf(profile.NameFormat.Check(), changePlace(tx.State, &profile, in), changeAdapter(tx.State, &profile, in)); err != nil {
+	if err := cmp.Or(profile.NameFormat.Check(), changePlace(tx.State, &profile, in), changeAdapter(tx.State, &profile, in)); err != nil {
 		return view, err
 	}
 	if profile.Networks, err = changeAttachments(tx.State, profile.Networks, in); err != nil {

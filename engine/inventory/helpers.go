@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"slices"
 )
 
@@ -15,5 +14,3 @@ func assign[T any](field, value *T) {
 func without[T comparable](list []T, gone T) []T {
 	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return item == gone })
 }
-
-func firstOf(checks ...error) error { return cmp.Or(checks...) }

@@ -3,6 +3,8 @@
 package inventory
 
 import (
+	"cmp"
+
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -41,5 +43,5 @@ func RenameInstaller(tx *store.Tx, name string) (err error) {
 	if installer.Name, err = model.ParseHostName(name); err != nil {
 		return err
 	}
-	return firstOf(checkNameFree(tx.State, &installer), tx.Put(&installer))
+	return cmp.Or(checkNameFree(tx.State, &installer), tx.Put(&installer))
 }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -133,7 +134,7 @@ func changeNetwork(tx *store.Tx, network model.Network, in api.NetworkChange) (a
 	assign(&network.Options, in.Options)
 	assign(&network.Suffix, in.Suffix)
 	network.Suffix = strings.ToLower(network.Suffix)
-	err := firstOf(assignIP(&network.Gateway, in.Gateway), assignIP(&network.StartIP, in.StartIP), changeKind(tx.State, &network, in), changeVLAN(tx.State, &network, in))
+	err := cmp.Or(assignIP(&network.Gateway, in.Gateway), assignIP(&network.StartIP, in.StartIP), changeKind(tx.State, &network, in), changeVLAN(tx.State, &network, in))
 	if err != nil {
 		return api.Network{}, err
 	}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
@@ -37,7 +38,7 @@ func (p profileFields) apply(actor *model.Admin, in api.ProfileChange) error {
 			return model.Errorf(model.InvalidArgument, "%q is not a file in config/boot of the installer's root; copy it there, and give its name", file)
 		}
 	}
-	return firstOf(model.CheckName(*p.name), model.CheckKernelParams(p.boot.KernelParams), p.tags.Check())
+	return cmp.Or(model.CheckName(*p.name), model.CheckKernelParams(p.boot.KernelParams), p.tags.Check())
 }
 
 func reserved(rule string) error {

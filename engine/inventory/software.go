@@ -120,7 +120,7 @@ func changeSoftware(tx *store.Tx, profile model.SoftwareProfile, in api.Software
 	}
 	assign(&profile.DataRoot, in.DataRoot)
 	assign(&profile.DataRsync, in.DataRsync)
-	if err := firstOf(checkSoftwareName(tx.State, &profile), changeLimits(&profile, in)); err != nil {
+	if err := cmp.Or(checkSoftwareName(tx.State, &profile), changeLimits(&profile, in)); err != nil {
 		return view, err
 	}
 	if profile.Partitions, err = changePartitions(profile.Partitions, in); err != nil {

@@ -105,7 +105,7 @@ func retag(tx *store.Tx, records []model.Record, set model.Tags, remove []string
 			continue
 		}
 		if tags := old.With(set, remove); !maps.Equal(tags, old) {
-			if err := firstOf(tags.Check(), tx.Put(with(tags))); err != nil {
+			if err := cmp.Or(tags.Check(), tx.Put(with(tags))); err != nil {
 				return err
 			}
 		}

@@ -61,7 +61,7 @@ func changeNode(tx *store.Tx, old *model.Node, in api.NodeChange) (_ *model.Node
 			err = checkNameFree(tx.State, &node)
 		}
 	}
-	if err := firstOf(err, model.CheckKernelParams(node.KernelParams), node.Tags.Check()); err != nil || len(in.NICs) == 0 {
+	if err := cmp.Or(err, model.CheckKernelParams(node.KernelParams), node.Tags.Check()); err != nil || len(in.NICs) == 0 {
 		return &node, err
 	}
 	if err := changeNICs(tx, &node, in.NICs); err != nil {
@@ -102,7 +102,7 @@ func changeNICs(tx *store.Tx, node *model.Node, given []api.NewNodeNIC) error {
 		}
 	}
 	allocator := newAllocator(tx)
-	if err := firstOf(setNICs(tx.State, node, given), allocator.reserve(node)); err != nil {
+	if err := cmp.Or(setNICs(tx.State, node, given), allocator.reserve(node)); err != nil {
 		return err
 	}
 	return allocator.complete(hardware, node)
@@ -123,7 +123,7 @@ func checkMove(state *store.State, nodes []*model.Node, in api.NodeChange) (*mod
 			return nil, err
 		}
 	}
-	if err := firstOf(checkMayLeave(state, moving, in.Force), checkRoom(state, target, len(moving), in.Force)); err != nil {
+	if err := cmp.Or(checkMayLeave(state, moving, in.Force), checkRoom(state, target, len(moving), in.Force)); err != nil {
 		return nil, err
 	}
 	if !in.Confirmed {
