@@ -21,7 +21,7 @@ const (
 )
 
 func healthOf(node *api.Node) health {
-	last := lastStep(node).Stage
+	last := node.LastStep().Stage
 	switch {
 	case node.State.NeedsAttention() || last == model.StageFailed:
 		return failed
@@ -31,13 +31,6 @@ func healthOf(node *api.Node) health {
 		return waiting
 	}
 	return booting
-}
-
-func lastStep(node *api.Node) model.Step {
-	if len(node.Timeline) == 0 {
-		return model.Step{}
-	}
-	return node.Timeline[len(node.Timeline)-1]
 }
 
 // row is a node with what is costly to work out for every frame.
@@ -57,7 +50,7 @@ func (r *row) isUrgent(now time.Time) bool {
 	if r.health != booting {
 		return r.health == failed
 	}
-	last := lastStep(&r.Node)
+	last := r.LastStep()
 	return r.Message != "" || last.Stage != "" && last.Stage != model.StageDisks && now.Sub(last.Time) >= silenceShown
 }
 
@@ -112,7 +105,7 @@ func (c *cluster) applyEvent(event api.Event) bool {
 		known.Timeline = timeline
 		c.refresh(known)
 		return renamed
-	case event.Name == api.BootStage && known != nil && event.Time.After(lastStep(&known.Node).Time):
+	case event.Name == api.BootStage && known != nil && event.Time.After(known.LastStep().Time):
 		known.Timeline = model.AppendStep(known.Timeline, model.Step{Stage: event.Stage, Detail: event.Message, Time: event.Time})
 		c.refresh(known)
 	}

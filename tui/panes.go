@@ -55,7 +55,7 @@ func progress(node *row) string {
 
 // doing says in a few words what a node is at.
 func (w *workbench) doing(node *row) string {
-	step := lastStep(&node.Node)
+	step := node.LastStep()
 	switch silence := w.now.Sub(step.Time); {
 	case node.Message != "":
 		return node.Message

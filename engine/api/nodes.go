@@ -25,6 +25,14 @@ type Node struct {
 	Timeline        []model.Step `json:"timeline,omitempty"`
 }
 
+// LastStep is the zero Step for a node without a timeline.
+func (n *Node) LastStep() model.Step {
+	if len(n.Timeline) == 0 {
+		return model.Step{}
+	}
+	return n.Timeline[len(n.Timeline)-1]
+}
+
 // NIC is a node's interface.
 type NIC struct {
 	Device string     `json:"device"`

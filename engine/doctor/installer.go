@@ -85,14 +85,9 @@ func (in Installer) loaders() []api.Check {
 	return []api.Check{found("loaders", verdict, "there is none for %s; %s, or put one in %s", strings.Join(lack, " or "), netboot.InstallLoaders, in.Root.Loaders())}
 }
 
-func deviceOf(nic model.NIC) string {
-	device, _, _ := strings.Cut(nic.Device, ":")
-	return device
-}
-
 func (in Installer) interfaces() (checks []api.Check) {
 	for _, nic := range in.State.Installer().NICs {
-		switch link, err := net.InterfaceByName(deviceOf(nic)); {
+		switch link, err := net.InterfaceByName(nic.Interface()); {
 		case err != nil:
 			checks = append(checks, found("interfaces", api.Problem, "%s does not exist; bring it back, or run delete-nic", nic.Device))
 		case link.Flags&net.FlagUp == 0:
@@ -119,8 +114,8 @@ func holds(link *net.Interface, nic model.NIC) bool {
 func (in Installer) otherServers(ctx context.Context) []api.Check {
 	var devices []string
 	for _, nic := range in.State.Installer().NICs {
-		if !nic.IP.IsLoopback() && !slices.Contains(devices, deviceOf(nic)) {
-			devices = append(devices, deviceOf(nic))
+		if !nic.IP.IsLoopback() && !slices.Contains(devices, nic.Interface()) {
+			devices = append(devices, nic.Interface())
 		}
 	}
 	checks := make([]api.Check, len(devices))

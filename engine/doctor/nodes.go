@@ -31,10 +31,7 @@ func Nodes(nodes []api.Node, all bool, now time.Time) []api.NodeGroup {
 }
 
 func unstuck(node *api.Node) (model.Diagnosis, api.Verdict) {
-	var last model.Step
-	if n := len(node.Timeline); n > 0 {
-		last = node.Timeline[n-1]
-	}
+	last := node.LastStep()
 	switch waits := node.BootFrom == "Network" && (node.State == model.Discovered || node.State == model.Expired); {
 	case waits && last.Stage == "":
 		return model.NeverBooted, api.Doubt

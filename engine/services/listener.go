@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -53,9 +52,8 @@ func wanted(state *store.State) []*listener {
 	ports := state.Settings().Ports
 	list := []*listener{{endpoint: endpoint{apiService, anyDevice, netip.AddrPortFrom(cmp.Or(state.Settings().APIAddress, netip.IPv6Unspecified()), ports.API)}}}
 	for _, nic := range state.Installer().NICs {
-		device, _, _ := strings.Cut(nic.Device, ":")
 		want := func(name string, addr netip.Addr, port uint16) *listener {
-			e := endpoint{name, device, netip.AddrPortFrom(addr, port)}
+			e := endpoint{name, nic.Interface(), netip.AddrPortFrom(addr, port)}
 			if i := slices.IndexFunc(list, func(l *listener) bool { return l.endpoint == e }); i >= 0 {
 				return list[i]
 			}

@@ -32,7 +32,7 @@ func ParseMACList(text string) (MACList, error) {
 		return MACList{}, Errorf(BadMAC, "This is not a text file; save the list as text or CSV")
 	}
 	reader := &listReader{lines: map[MAC]int{}}
-	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
+	for line := range strings.Lines(UnixLines(text)) {
 		reader.number++
 		if reader.read(line); len(reader.Rows) > MaxNodes {
 			return MACList{}, Errorf(InvalidArgument, "The list has more than %d machines, which is the limit", MaxNodes)

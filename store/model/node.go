@@ -84,6 +84,12 @@ type NIC struct {
 	Pinned bool `json:"pinned,omitempty"`
 }
 
+// Interface is the kernel's name for the device: eth1 for the alias eth1:100.
+func (n NIC) Interface() string {
+	name, _, _ := strings.Cut(n.Device, ":")
+	return name
+}
+
 // Grant is an admin's permission to install over a node's disks. Without one,
 // no installer boots.
 type Grant struct {

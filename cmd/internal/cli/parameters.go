@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"cluster/tortuga/engine/api"
-	"cluster/tortuga/engine/api/formats"
 	"cluster/tortuga/store/model"
 )
 
@@ -52,7 +51,7 @@ func setParameters(in *invocation) error {
 			return err
 		}
 		var bad model.BadLines
-		for i, line := range strings.Split(formats.UnixLines(text), "\n") {
+		for i, line := range strings.Split(model.UnixLines(text), "\n") {
 			line = strings.TrimSpace(line)
 			cut := strings.IndexFunc(line+" ", unicode.IsSpace)
 			switch key, value := line[:cut], strings.TrimSpace(line[cut:]); {

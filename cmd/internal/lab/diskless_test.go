@@ -28,9 +28,7 @@ func awaitBoot(in *harness.Installer, after model.Step) model.Step {
 	var last model.Step
 	harness.Eventually(in.TB, name+" to boot", func() bool {
 		node := in.Node(name)
-		if len(node.Timeline) > 0 {
-			last = node.Timeline[len(node.Timeline)-1]
-		}
+		last = node.LastStep()
 		if last.Stage == model.StageFailed {
 			in.Fatalf("%s failed: %s", name, last.Detail)
 		}

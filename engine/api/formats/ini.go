@@ -60,7 +60,7 @@ func (r *iniReader) complain(line int, format string, args ...any) {
 
 // ParseINI reads the file, and names each bad line.
 func ParseINI(text string) (INI, error) {
-	lines := strings.Split(UnixLines(text), "\n")
+	lines := strings.Split(model.UnixLines(text), "\n")
 	if len(lines) > maxINILines || strings.ContainsRune(text, 0) {
 		return INI{}, model.Errorf(model.InvalidArgument, "This is not an INI file of at most %d lines; check that it is the right file, saved as text", maxINILines)
 	}

@@ -25,7 +25,7 @@ func DecodeJSON(text string, target any, strict bool) error {
 	} else if strings.TrimSpace(text) == "" {
 		return errors.New("it is empty; check the command that was to write it")
 	}
-	text = UnixLines(text) + "\n"
+	text = model.UnixLines(text) + "\n"
 	tree, err := hujson.Parse([]byte(text))
 	if err != nil {
 		// The parser goes on to quote the text, which may be a secret.
@@ -73,11 +73,6 @@ func DecodeJSON(text string, target any, strict bool) error {
 		return fmt.Errorf("line %d: there is no key %s here; correct its spelling, or remove it", lineAt(keys[key]), key)
 	}
 	return err
-}
-
-// UnixLines ends each line with \n, whatever it ended with.
-func UnixLines(text string) string {
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 }
 
 // Text is a string that may be written as a bare number or boolean.
