@@ -12,6 +12,7 @@ type Session struct {
 	admin    model.ID
 	entry    func() model.AuditEntry
 	recorded bool
+	expected model.Version
 }
 
 // Session opens one. entry is called only if something is to be audited.
@@ -27,6 +28,21 @@ func (s *Session) actor(state *State) *model.Admin {
 	return &model.Admin{Name: "deleted", Restricted: true, ReadOnly: true}
 }
 
+// Expect makes the session's write fail if a record is no longer as the admin saw it.
+func (s *Session) Expect(version model.Version) { s.expected = version }
+
+func (s *Session) checkExpected(state *State) error {
+	if s.expected == (model.Version{}) || s.recorded {
+		return nil
+	}
+	for _, table := range state.tables() {
+		if record := table.record(s.expected.ID); record != nil && record.Header().Revision == s.expected.Revision {
+			return nil
+		}
+	}
+	return model.Errorf(model.Stale, "The record was changed or deleted since you read it, so nothing was changed; read it again")
+}
+
 // View returns the latest committed state.
 func (s *Session) View() *State {
 	state := *s.store.View()
@@ -39,7 +55,9 @@ func (s *Session) Update(apply func(*Tx) error) error {
 	entry := s.entry()
 	err := s.store.Update(func(tx *Tx) error {
 		tx.Actor, tx.Owner = s.actor(tx.State), s.admin
-		if err := apply(tx); err != nil {
+		if err := s.checkExpected(tx.State); err != nil {
+			return err
+		} else if err := apply(tx); err != nil {
 			return err
 		}
 		entry.Time, entry.Outcome, entry.Changes = tx.Now, model.Succeeded, summarise(tx.changes)

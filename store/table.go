@@ -51,6 +51,8 @@ type table interface {
 	// fork detaches the table from the state it was copied from.
 	fork()
 	decode(data []byte) (model.Record, error)
+	// record returns nil if there is none.
+	record(model.ID) model.Record
 	// put and remove return the record that was there, or nil.
 	put(model.Record) (model.Record, error)
 	remove(model.ID) model.Record
@@ -64,6 +66,8 @@ func (t *Table[T]) decode(data []byte) (model.Record, error) {
 	record := new(T)
 	return asRecord(record, true), json.Unmarshal(data, record)
 }
+
+func (t *Table[T]) record(id model.ID) model.Record { return asRecord(t.rows.Get(id)) }
 
 func (t *Table[T]) put(record model.Record) (model.Record, error) {
 	return asRecord(t.rows.Set(record.Header().ID, any(record).(*T))), nil

@@ -141,7 +141,7 @@ func Delete(tx *store.Tx, in api.AdminChoice) (api.None, error) {
 }
 
 func view(state *store.State, admin *model.Admin) api.Admin {
-	view := api.Admin{ID: admin.ID, Username: admin.Name, RealName: admin.RealName, Description: admin.Description, ReadOnly: admin.ReadOnly,
+	view := api.Admin{ID: admin.ID, Revision: admin.Revision, Username: admin.Name, RealName: admin.RealName, Description: admin.Description, ReadOnly: admin.ReadOnly,
 		Unrestricted: !admin.Restricted, HardwareProfiles: []string{}, SoftwareProfiles: []string{}, Tokens: []api.Token{}}
 	for _, id := range admin.Profiles {
 		if hardware := state.HardwareProfiles.Get(id); hardware != nil {

@@ -13,8 +13,10 @@ type Adapter = model.Adapter
 type Config struct {
 	Adapter   string           `json:"adapter"`
 	Effective []EffectiveValue `json:"effective" jsonschema:"the adapter's defaults, then the profile Default, then this one"`
+	ID        model.ID         `json:"id"`
 	Name      string           `json:"name"`
 	Problems  []Setting        `json:"problems" jsonschema:"each key that would stop a launch, with the reason as its value"`
+	Revision  uint64           `json:"revision"`
 	Settings  []Setting        `json:"settings" jsonschema:"the profile's own"`
 }
 

@@ -14,6 +14,7 @@ type Admin struct {
 	Password         string   `json:"password,omitempty" jsonschema:"only in the answer that generated it"`
 	ReadOnly         bool     `json:"readOnly"`
 	RealName         string   `json:"realname"`
+	Revision         uint64   `json:"revision"`
 	SoftwareProfiles []string `json:"softwareProfiles"`
 	Tokens           []Token  `json:"tokens"`
 	Unrestricted     bool     `json:"unrestricted"`

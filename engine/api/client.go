@@ -123,6 +123,7 @@ func (r Route[In, Out]) Open(ctx context.Context, c *Client, in In) (io.ReadClos
 		return nil, err
 	}
 	maps.Copy(request.Header, c.Header)
+	addExpected(request)
 	response, err := c.HTTP.Do(request)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && c.remote {
 		return nil, model.Errorf(model.Configuration, "The certificate of %s is not trusted (%v); give its CA with --ca-file (ours is etc/CA/ca.pem in the installer's root), "+

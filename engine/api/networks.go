@@ -45,6 +45,7 @@ type Network struct {
 	Netmask   string      `json:"netmask"`
 	Device    *Named      `json:"networkdevice,omitempty" jsonschema:"in a hardware profile, the device on the node"`
 	Options   string      `json:"options"`
+	Revision  uint64      `json:"revision"`
 	StartIP   netip.Addr  `json:"startIp"`
 	Suffix    string      `json:"suffix"`
 	Type      NetworkType `json:"type"`

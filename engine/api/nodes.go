@@ -18,6 +18,7 @@ type Node struct {
 	Name            string       `json:"name"`
 	NICs            []NIC        `json:"nics"`
 	Rack            *int         `json:"rack,omitempty"`
+	Revision        uint64       `json:"revision"`
 	Since           time.Time    `json:"since"`
 	SoftwareProfile string       `json:"softwareProfile"`
 	State           model.State  `json:"state"`

@@ -28,6 +28,7 @@ type HardwareProfile struct {
 	ProvisioningNICs []ProvisioningNIC `json:"nics"`
 	Nodes            []Node            `json:"nodes" jsonschema:"empty unless asked for"`
 	Adapter          Named             `json:"resourceadapter"`
+	Revision         uint64            `json:"revision"`
 	SoftwareOverride bool              `json:"softwareOverrideAllowed"`
 	Tags             model.Tags        `json:"tags"`
 }
@@ -70,6 +71,7 @@ type SoftwareProfile struct {
 	Nodes            []Node            `json:"nodes" jsonschema:"empty unless asked for"`
 	OS               *OS               `json:"os" jsonschema:"null where nodes bring their own"`
 	Partitions       []model.Partition `json:"partitions"`
+	Revision         uint64            `json:"revision"`
 	Tags             model.Tags        `json:"tags"`
 	Type             string            `json:"type"`
 	Unmanaged        bool              `json:"unmanaged"`

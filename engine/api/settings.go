@@ -43,9 +43,11 @@ type InstallerChange struct {
 
 // Parameter is a value kept for scripts. Some built-in ones are the installer's settings.
 type Parameter struct {
-	BuiltIn bool   `json:"builtIn,omitempty"`
-	Key     string `json:"key"`
-	Value   string `json:"value"`
+	BuiltIn  bool     `json:"builtIn,omitempty"`
+	ID       model.ID `json:"id,omitempty" jsonschema:"of the record that holds it"`
+	Key      string   `json:"key"`
+	Revision uint64   `json:"revision,omitempty"`
+	Value    string   `json:"value"`
 }
 
 // ParameterKey names one.

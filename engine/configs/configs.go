@@ -67,7 +67,7 @@ func (c Configs) list(state *store.State, in api.ConfigChoice, reveal bool) ([]a
 }
 
 func (c Configs) view(state *store.State, adapter *model.Adapter, config *model.AdapterConfig, reveal bool) (view api.Config, err error) {
-	view = api.Config{Adapter: adapter.Name, Name: config.Name, Settings: []api.Setting{}, Effective: []api.EffectiveValue{}, Problems: []api.Setting{}}
+	view = api.Config{ID: config.ID, Revision: config.Revision, Adapter: adapter.Name, Name: config.Name, Settings: []api.Setting{}, Effective: []api.EffectiveValue{}, Problems: []api.Setting{}}
 	values := catalog.Effective(state, adapter, config)
 	keys := slices.Collect(maps.Keys(values))
 	for _, setting := range adapter.Settings {

@@ -184,7 +184,7 @@ func configID(state *store.State, profile *model.HardwareProfile, name string) (
 }
 
 func hardwareView(state *store.State, profile *model.HardwareProfile) api.HardwareProfile {
-	view := api.HardwareProfile{ID: profile.ID, Name: profile.Name, Description: profile.Description, NameFormat: profile.NameFormat,
+	view := api.HardwareProfile{ID: profile.ID, Revision: profile.Revision, Name: profile.Name, Description: profile.Description, NameFormat: profile.NameFormat,
 		Kernel: profile.Kernel, Initrd: profile.Initrd, KernelParams: profile.KernelParams, LocalBootParams: profile.LocalBootParams,
 		SoftwareOverride: profile.SoftwareOverride, Location: api.OnSite, InstallType: "package", Cost: profile.Cost,
 		Adapter: api.Named{Name: catalog.AdapterOf(profile)}, Tags: tagsView(profile.Tags), Admins: adminsOf(state, profile.ID),

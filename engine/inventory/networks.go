@@ -186,7 +186,7 @@ func findNetwork(state *store.State, text string) (*model.Network, error) {
 }
 
 func networkView(state *store.State, network *model.Network) api.Network {
-	view := api.Network{ID: network.ID, Name: network.Name, Address: network.Prefix.Addr(), Netmask: model.Netmask(network.Prefix),
+	view := api.Network{ID: network.ID, Revision: network.Revision, Name: network.Name, Address: network.Prefix.Addr(), Netmask: model.Netmask(network.Prefix),
 		Gateway: network.Gateway, StartIP: network.StartIP, Increment: network.Increment,
 		Type: api.ProvisionNetwork, UsingDHCP: network.UsingDHCP, NAT: network.NAT, Suffix: network.Suffix, Options: network.Options}
 	if network.Public {

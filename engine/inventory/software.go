@@ -152,7 +152,7 @@ func changeLimits(profile *model.SoftwareProfile, in api.SoftwareProfileChange) 
 }
 
 func softwareView(state *store.State, profile *model.SoftwareProfile) api.SoftwareProfile {
-	view := api.SoftwareProfile{ID: profile.ID, Name: profile.Name, Description: profile.Description, Type: profile.Type, Unmanaged: profile.Unmanaged,
+	view := api.SoftwareProfile{ID: profile.ID, Revision: profile.Revision, Name: profile.Name, Description: profile.Description, Type: profile.Type, Unmanaged: profile.Unmanaged,
 		Kernel: profile.Kernel, Initrd: profile.Initrd, KernelParams: profile.KernelParams, DataRoot: profile.DataRoot, DataRsync: profile.DataRsync,
 		Lock: profile.Lock, MinNodes: profile.MinNodes, MaxNodes: profile.MaxNodes, Admins: adminsOf(state, profile.ID),
 		Partitions: append([]model.Partition{}, profile.Partitions...), Components: catalog.EnabledOn(state, profile),

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,6 +34,9 @@ func guard[In, Out any](a *Admin, route api.Route[In, Out], operation func(call,
 		}
 		in, badInput := decode(w, r, route)
 		session := a.Store.Session(who.Admin, func() model.AuditEntry { return a.entry(who, route.Operation, describe(r, in)) })
+		expected, badVersion := api.Expected(r)
+		session.Expect(expected)
+		badInput = cmp.Or(badInput, badVersion)
 		var answer func(http.ResponseWriter)
 		if err = authorise(session.View().Actor, who, route.Operation); err == nil && badInput == nil {
 			answer, err = operation(call{who, session}, in)

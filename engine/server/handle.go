@@ -59,6 +59,8 @@ func statusOf(err error) int {
 	switch refusal.Code {
 	case model.NotAuthorised:
 		return http.StatusForbidden
+	case model.Stale:
+		return http.StatusPreconditionFailed
 	case model.NodeNotFound, model.KitNotFound, model.NetworkNotFound, model.HardwareProfileNotFound, model.SoftwareProfileNotFound,
 		model.NICNotFound, model.ComponentNotFound, model.ParameterNotFound, model.AdminNotFound, model.AdapterNotFound, model.ConfigNotFound:
 		return http.StatusNotFound

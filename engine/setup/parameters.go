@@ -65,14 +65,15 @@ func ListParameters(state *store.State, in api.ParameterKey) ([]api.Parameter, e
 	for _, key := range slices.Compact(keys) {
 		value, known := presets[key]
 		setting, isSetting := builtIns[key]
+		var holder model.Meta
 		if stored := state.Parameters.Named(key); stored != nil {
-			value = stored.Value
+			value, holder = stored.Value, stored.Meta
 		} else if isSetting {
-			value = setting.get(state.Settings())
+			value, holder = setting.get(state.Settings()), state.Settings().Meta
 		} else if !known {
 			return nil, notFound(state, key)
 		}
-		list = append(list, api.Parameter{Key: key, Value: value, BuiltIn: known || isSetting})
+		list = append(list, api.Parameter{Key: key, Value: value, BuiltIn: known || isSetting, ID: holder.ID, Revision: holder.Revision})
 	}
 	return list, nil
 }

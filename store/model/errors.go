@@ -48,6 +48,8 @@ const (
 	ConfigExists            Code = 118
 	OperationFailed         Code = 119
 	Invalid                 Code = 125
+	// Stale is ours alone: a write expected a Version that has been replaced.
+	Stale Code = 140
 )
 
 // Error is a refusal whose message names the cause and the next step.

@@ -16,6 +16,12 @@ type Meta struct {
 // Header gives the store access to a record's Meta.
 func (m *Meta) Header() *Meta { return m }
 
+// Version is a record as someone last saw it. The zero Version is no record.
+type Version struct {
+	ID       ID
+	Revision uint64
+}
+
 // Record is anything the store keeps. A stored record is shared between
 // goroutines: change a copy, and clone any slice or map you alter.
 type Record interface {

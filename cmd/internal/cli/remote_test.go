@@ -18,6 +18,7 @@ import (
 
 	"cluster/tortuga/cmd/internal/harness"
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
 )
 
 func TestTheOpenAPIDocumentIsValidAndDescribesTheAnswers(t *testing.T) {
@@ -92,4 +93,24 @@ func TestTheAPIDoesNotMoveToAnAddressThatItCannotHave(t *testing.T) {
 	c.refuses("setup --force --api-address 192.0.2.1"+remote, 8, "no address [192.0.2.1]")
 	c.Run("setup --force --api-address " + c.address(7) + remote)
 	c.Run("status" + strings.Replace(remote, c.address(1), c.address(7), 1))
+}
+
+func TestAWriteThatExpectsAnOldVersionChangesNothing(t *testing.T) {
+	c := newCluster(t)
+	client := api.Local(c.Root.Socket())
+	seen, err := api.GetHardwareProfile.Call(t.Context(), client, api.ProfileQuery{Target: api.Target{Name: "compute"}})
+	must(t, err)
+	describe := func(text string) error {
+		_, err := api.UpdateHardwareProfile.Call(api.Expecting(t.Context(), model.Version{ID: seen.ID, Revision: seen.Revision}), client,
+			api.HardwareProfileChange{Target: api.Target{Name: "compute"}, ProfileChange: api.ProfileChange{Description: &text}})
+		return err
+	}
+	must(t, describe("first"))
+	equal(t, model.AsError(describe("second")).Code, model.Stale)
+	contains(t, c.Run("get-hardware-profile compute"), "Description: first")
+
+	// Another record under the same name, at the revision that was seen.
+	c.Run("delete-hardware-profile compute")
+	c.Run("create-hardware-profile compute")
+	equal(t, model.AsError(describe("third")).Code, model.Stale)
 }

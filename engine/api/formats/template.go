@@ -19,7 +19,7 @@ type profileTemplate struct {
 	Description, Kernel, Initrd, KernelParams *string
 	Tags                                      map[string]Text
 
-	ID, Admins, Nodes unused
+	ID, Revision, Admins, Nodes unused
 }
 
 type hardwareTemplate struct {
