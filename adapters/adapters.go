@@ -19,7 +19,7 @@ import (
 
 // Describe asks an adapter's program for its settings.
 func Describe(ctx context.Context, program string) (adapter model.Adapter, err error) {
-	output, err := run(ctx, 30*time.Second, program, "describe")
+	output, err := run(ctx, call{program: program, args: []string{"describe"}, limit: 30 * time.Second})
 	if err != nil {
 		return adapter, err
 	}
@@ -47,20 +47,30 @@ func checkDescription(adapter *model.Adapter) error {
 	return nil
 }
 
+// call is one run of a program.
+type call struct {
+	program string
+	args    []string
+	input   []byte
+	// secrets are kept out of the error.
+	secrets []string
+	limit   time.Duration
+}
+
 // run returns a program's output. At the deadline it ends the program's children too.
-func run(ctx context.Context, limit time.Duration, program string, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
+func run(ctx context.Context, c call) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.limit)
 	defer cancel()
 	var output, complaints bounded
-	command := exec.CommandContext(ctx, program, args...)
-	command.Stdout, command.Stderr, command.WaitDelay = &output, &complaints, time.Second
+	command := exec.CommandContext(ctx, c.program, c.args...)
+	command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = bytes.NewReader(c.input), &output, &complaints, time.Second
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	switch err := command.Run(); {
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("it did not finish in %s", limit)
+		return nil, fmt.Errorf("it did not finish in %s", c.limit)
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay): // that only means it left a child running
-		return nil, fmt.Errorf("%w: %s", err, model.Clip(strings.TrimSpace(string(complaints)), 400))
+		return nil, fmt.Errorf("%w: %s", err, model.Clip(strings.TrimSpace(conceal(string(complaints), c.secrets)), 400))
 	}
 	return output, nil
 }

@@ -105,7 +105,7 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 		API: overTLS, TLS: port.Config(), NAT: nat.Table{Name: root.Label()},
 		LoaderDirs: append([]string{root.Loaders()}, options.LoaderDirs...), ResolvConf: options.ResolvConf}
 	admin := &server.Admin{Store: e.store, Events: &e.events, Cluster: e.cluster, Services: supervisor, Gate: auth.NewGate(keys), Port: port,
-		Importer: kits.NewImporter(ctx, e.store, root), Shelf: &kits.Shelf{Root: root}, Configs: configs.Configs{Keys: keys, Dir: root.Config()},
+		Importer: kits.NewImporter(ctx, e.store, root), Shelf: &kits.Shelf{Root: root}, Configs: configs.Configs{Keys: keys, Dir: root.Config(), Kits: root.Kits()},
 		Root: root, Version: options.Version, Started: time.Now().UTC(), Stop: stop,
 		Setup: &setup.Setup{Root: root, Keys: keys, Check: supervisor.Check, Authority: authority.PEM(), Furnish: options.Furnish, Home: options.Home}}
 	handler := admin.Handler()

@@ -68,6 +68,11 @@ type ConfigChange struct {
 	Set    []Setting `json:"set,omitempty"`
 }
 
+// Checked is what an adapter said when it had connected.
+type Checked struct {
+	Message string `json:"message"`
+}
+
 // ConfigCopy copies the chosen profile.
 type ConfigCopy struct {
 	ConfigChoice

@@ -79,6 +79,7 @@ var (
 	CreateConfigs = declare[NewConfigs, None]("create-adapter-profiles", "POST /v1/adapter-profiles", Unrestricted, "Create configuration profiles, all or none")
 	CopyConfig    = declare[ConfigCopy, None]("copy-adapter-profile", "POST /v1/adapter-profiles/copy", Unrestricted, "Copy a configuration profile")
 	UpdateConfig  = declare[ConfigChange, None]("update-adapter-profile", "PATCH /v1/adapter-profiles", Unrestricted, "Set and delete settings")
+	CheckConfig   = declare[ConfigChange, Checked]("check-adapter-profile", "POST /v1/adapter-profiles/check", Unrestricted, "Try the connection with a profile, or with a change that is not stored")
 	DeleteConfig  = declare[ConfigChoice, None]("delete-adapter-profile", "DELETE /v1/adapter-profiles", Unrestricted, "Delete a configuration profile")
 
 	ListAdmins  = declare[AdminChoice, []Admin]("list-admins", "GET /v1/admins", OwnAccount, "List the admins, or one")

@@ -36,6 +36,16 @@ func Adapter(state *store.State, name string) (*model.Adapter, error) {
 	return nil, model.Errorf(model.AdapterNotFound, "Resource adapter [%s] not found; there are %s, and install-kit adds others", name, strings.Join(names, ", "))
 }
 
+// KitOf is the kit that supplies an adapter, or nil for a built-in one.
+func KitOf(state *store.State, adapter *model.Adapter) (last *model.Kit) {
+	for kit := range state.Kits.All() {
+		if slices.ContainsFunc(kit.Adapters, func(own model.Adapter) bool { return own.Name == adapter.Name }) {
+			last = kit
+		}
+	}
+	return last
+}
+
 // AdapterOf names a hardware profile's adapter.
 func AdapterOf(profile *model.HardwareProfile) string {
 	return cmp.Or(profile.Adapter, model.DefaultAdapter)
@@ -66,5 +76,8 @@ func ConfigsOf(state *store.State, adapter string) (configs []*model.AdapterConf
 
 // Effective is the values in force with a configuration profile, or with nil those of Default.
 func Effective(state *store.State, adapter *model.Adapter, config *model.AdapterConfig) map[string]adapters.Layered {
+	if config != nil && config.Name == model.DefaultConfig {
+		return adapters.Layer(adapter, config) // it may be a change to the stored one
+	}
 	return adapters.Layer(adapter, state.AdapterConfigs.Named(model.ConfigKey(adapter.Name, model.DefaultConfig)), config)
 }

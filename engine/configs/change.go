@@ -1,7 +1,6 @@
 package configs
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -64,7 +63,14 @@ func (c Configs) Update(tx *store.Tx, in api.ConfigChange) (api.None, error) {
 	if err != nil {
 		return api.None{}, err
 	}
-	config := *old
+	config, err := c.changed(adapter, *old, in)
+	if err != nil {
+		return api.None{}, err
+	}
+	return api.None{}, tx.Put(config)
+}
+
+func (c Configs) changed(adapter *model.Adapter, config model.AdapterConfig, in api.ConfigChange) (*model.AdapterConfig, error) {
 	var bad model.BadLines
 	for _, key := range in.Delete {
 		before := len(config.Values)
@@ -73,7 +79,7 @@ func (c Configs) Update(tx *store.Tx, in api.ConfigChange) (api.None, error) {
 		}
 	}
 	c.set(adapter, &config, in.Set, &bad)
-	return api.None{}, cmp.Or(bad.Err(), tx.Put(&config))
+	return &config, bad.Err()
 }
 
 // Delete removes a profile that no hardware profile or node names.

@@ -20,6 +20,8 @@ type Configs struct {
 	Keys auth.Keys
 	// Dir is where relative file settings start.
 	Dir string
+	// Kits holds the kits' folders.
+	Kits string
 }
 
 // List returns an adapter's profiles, or one, with their secrets hidden.

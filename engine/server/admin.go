@@ -153,6 +153,7 @@ func (a *Admin) bindAdapters() {
 	writing(a, api.CreateConfigs, a.Configs.Create)
 	writing(a, api.CopyConfig, a.Configs.Copy)
 	writing(a, api.UpdateConfig, a.Configs.Update)
+	acting(a, api.CheckConfig, a.Configs.Check)
 	writing(a, api.DeleteConfig, a.Configs.Delete)
 }
 

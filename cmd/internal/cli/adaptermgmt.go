@@ -16,7 +16,7 @@ const adapterMgmtName = "adapter-mgmt"
 func adapterMgmt() *cobra.Command {
 	choice := &api.ConfigChoice{}
 	members := []*cobra.Command{createConfig(choice), updateConfig(choice), showConfig(choice), listConfigs(choice), validateConfig(choice),
-		adapterSettings(choice), copyConfig(choice), deleteConfig(choice), importConfigs(choice), exportConfigs(choice)}
+		checkConfig(choice), adapterSettings(choice), copyConfig(choice), deleteConfig(choice), importConfigs(choice), exportConfigs(choice)}
 	command := family(&cobra.Command{
 		Use:   adapterMgmtName,
 		Short: "Keep resource adapters' configuration profiles",
@@ -104,6 +104,25 @@ func updateConfig(choice *api.ConfigChoice) *cobra.Command {
 	command.Flags().StringArrayVarP(&input.Delete, "delete-setting", "d", nil, "delete the setting `KEY`")
 	command.Flags().Bool("verbose", false, "name each change")
 	command.MarkFlagsOneRequired("setting", "delete-setting")
+	return command
+}
+
+func checkConfig(choice *api.ConfigChoice) *cobra.Command {
+	var input api.ConfigChange
+	var read func() ([]api.Setting, error)
+	command := onConfig("check", "Try the connection; -s and -d try a change without storing it", &choice.Profile, func(in *invocation) (err error) {
+		input.ConfigChoice = *choice
+		if input.Set, err = read(); err != nil {
+			return err
+		}
+		checked, err := call(in, api.CheckConfig, input)
+		if err == nil {
+			in.line("%s", checked.Message)
+		}
+		return err
+	})
+	read = settingsFlag(command)
+	command.Flags().StringArrayVarP(&input.Delete, "delete-setting", "d", nil, "leave out the setting `KEY`")
 	return command
 }
 
