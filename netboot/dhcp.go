@@ -57,11 +57,12 @@ type DHCP struct {
 	Local []netip.Addr
 	// Check may be nil. It cannot see beyond a relay.
 	Check *AddressCheck
+	Meter Meter
 }
 
 // Serve answers requests until conn closes.
 func (d *DHCP) Serve(conn *net.UDPConn) {
-	serveUDP(conn, func(packet, _ []byte, _ netip.AddrPort) ([]byte, netip.AddrPort) {
+	serveUDP(conn, &d.Meter, func(packet, _ []byte, _ netip.AddrPort) ([]byte, netip.AddrPort) {
 		request, err := dhcpv4.FromBytes(packet)
 		if err != nil {
 			return nil, netip.AddrPort{}

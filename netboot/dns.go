@@ -27,6 +27,8 @@ type Names interface {
 type DNS struct {
 	cluster   Names
 	forwarder *forwarder
+	// Meter counts what comes over UDP.
+	Meter Meter
 }
 
 const (
@@ -44,7 +46,7 @@ func NewDNS(cluster Names, upstreams func() []netip.AddrPort) *DNS {
 
 // Serve answers queries over UDP until conn closes.
 func (d *DNS) Serve(conn *net.UDPConn) {
-	serveUDP(conn, func(packet, buffer []byte, from netip.AddrPort) ([]byte, netip.AddrPort) {
+	serveUDP(conn, &d.Meter, func(packet, buffer []byte, from netip.AddrPort) ([]byte, netip.AddrPort) {
 		query := new(dns.Msg)
 		if query.Unpack(packet) != nil || query.Response {
 			return nil, from

@@ -23,7 +23,7 @@ const tftpOverhead = 20 + 8 + 4
 
 // NewTFTP makes a read-only server of the loaders. It never opens a file, so
 // no path can lead anywhere else.
-func NewTFTP(cluster Clients, loaders func() Loaders, mtu int) *tftp.Server {
+func NewTFTP(cluster Clients, loaders func() Loaders, mtu int, meter *Meter) *tftp.Server {
 	server := tftp.NewServer(func(path string, transfer io.ReaderFrom) error {
 		remote := transfer.(tftp.OutgoingTransfer).RemoteAddr()
 		client := ipOf(remote.IP)
@@ -34,7 +34,8 @@ func NewTFTP(cluster Clients, loaders func() Loaders, mtu int) *tftp.Server {
 		// UEFI asks for the size, aborts, and asks again, so only a transfer that
 		// reaches the end counts. It counts before the client can take its next step.
 		transfer.(tftp.OutgoingTransfer).SetSize(int64(len(loader.Data)))
-		_, err := transfer.ReadFrom(io.MultiReader(bytes.NewReader(loader.Data), atEnd(func() { cluster.SentLoader(client, loader.Name) })))
+		sent, err := transfer.ReadFrom(io.MultiReader(bytes.NewReader(loader.Data), atEnd(func() { cluster.SentLoader(client, loader.Name) })))
+		meter.add(1, sent)
 		return err
 	}, nil)
 	// The library's own limit forgets the TFTP header, and firmware drops fragments.

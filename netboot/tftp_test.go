@@ -27,7 +27,7 @@ func listenUDP(t *testing.T, address string) *net.UDPConn {
 
 func TestTFTP(t *testing.T) {
 	cluster, conn := &loaderCount{}, listenUDP(t, "127.0.0.2:0")
-	server := NewTFTP(cluster, func() Loaders { return x86Loaders }, 1500)
+	server := NewTFTP(cluster, func() Loaders { return x86Loaders }, 1500, new(Meter))
 	go func() { _ = server.Serve(conn) }()
 
 	client, err := tftp.NewClient(conn.LocalAddr().String())

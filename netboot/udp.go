@@ -19,7 +19,7 @@ type responder func(request, buffer []byte, from netip.AddrPort) (reply []byte, 
 
 // serveUDP answers datagrams until conn closes. Under load it moves a batch
 // with each system call, which halves the cost of a goroutine per packet.
-func serveUDP(conn *net.UDPConn, respond responder) {
+func serveUDP(conn *net.UDPConn, meter *Meter, respond responder) {
 	socket, err := conn.SyscallConn()
 	if err != nil {
 		return
@@ -30,14 +30,15 @@ func serveUDP(conn *net.UDPConn, respond responder) {
 		if err != nil {
 			return
 		}
-		replies := 0
+		replies, bytes := 0, 0
 		for i := range received {
 			request, from := in.get(i)
 			if reply, to := respond(request, out.data[replies][:], from); reply != nil {
 				out.set(replies, reply, to)
-				replies++
+				replies, bytes = replies+1, bytes+len(reply)
 			}
 		}
+		meter.add(received, int64(bytes))
 		out.send(socket, replies)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 // Status describes the running engine.
 type Status struct {
+	Caller    Caller              `json:"caller"`
 	Depot     string              `json:"depot"`
 	DNSZone   string              `json:"dnsZone"`
 	Installer string              `json:"installer"`
@@ -24,13 +25,32 @@ type Status struct {
 	Warnings []string `json:"warnings"`
 }
 
+// Caller is the admin who asked.
+type Caller struct {
+	ReadOnly   bool   `json:"readOnly"`
+	Restricted bool   `json:"restricted"`
+	Username   string `json:"username"`
+}
+
+// May reports whether an operation is open to the caller at all. It may still refuse a record.
+func (c Caller) May(operation Operation) bool {
+	return operation.Permit(&model.Admin{ReadOnly: c.ReadOnly, Restricted: c.Restricted}) == nil
+}
+
 // Service is one listener.
 type Service struct {
 	Address string `json:"address"`
 	Device  string `json:"device"`
 	Name    string `json:"name"`
 	// Problem is empty while the service is listening.
-	Problem string `json:"problem,omitempty"`
+	Problem string   `json:"problem,omitempty"`
+	Traffic *Traffic `json:"traffic,omitempty" jsonschema:"of a boot service, since it began to listen"`
+}
+
+// Traffic counts requests, and the bytes of the answers.
+type Traffic struct {
+	Bytes    int64 `json:"bytes"`
+	Requests int64 `json:"requests"`
 }
 
 // Stranger is an unknown machine that tried to boot.
@@ -44,17 +64,19 @@ type Stranger struct {
 
 // Request is stored work and how far it has come.
 type Request struct {
-	Count           int               `json:"count,omitempty"`
-	Created         time.Time         `json:"created"`
-	Error           *model.Error      `json:"error,omitempty"`
-	HardwareProfile string            `json:"hardwareProfile,omitempty"`
-	ID              string            `json:"id"`
-	Kind            model.RequestKind `json:"kind"`
-	OSKit           *OSKit            `json:"osKit,omitempty"`
+	Count           int                 `json:"count,omitempty"`
+	Created         time.Time           `json:"created"`
+	Error           *model.Error        `json:"error,omitempty"`
+	HardwareProfile string              `json:"hardwareProfile,omitempty"`
+	ID              string              `json:"id"`
+	Kind            model.RequestKind   `json:"kind"`
+	Nodes           map[model.State]int `json:"nodes,omitempty" jsonschema:"how many of its nodes are in each state, with recent=true"`
+	OSKit           *OSKit              `json:"osKit,omitempty"`
 	// Progress is set while an import runs.
-	Progress Amount             `json:"progress,omitzero"`
-	State    model.RequestState `json:"state"`
-	Warnings []string           `json:"warnings,omitempty"`
+	Progress        Amount             `json:"progress,omitzero"`
+	SoftwareProfile string             `json:"softwareProfile,omitempty"`
+	State           model.RequestState `json:"state"`
+	Warnings        []string           `json:"warnings,omitempty"`
 }
 
 // Amount is progress in bytes. Total is 0 where it is not known.
@@ -74,7 +96,8 @@ func (a Amount) Fraction() float64 {
 
 // RequestFilter keeps the requests of one kind, if it is set.
 type RequestFilter struct {
-	Kind model.RequestKind `json:"kind,omitempty"`
+	Kind   model.RequestKind `json:"kind,omitempty"`
+	Recent bool              `json:"recent,omitempty" jsonschema:"the latest 200, finished ones too, newest first"`
 }
 
 // RequestQuery names a request by its ID. With Wait, the answer is held for a

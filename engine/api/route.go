@@ -7,6 +7,8 @@ import (
 	"io"
 	"reflect"
 	"strings"
+
+	"cluster/tortuga/store/model"
 )
 
 // Route declares one operation for the server, the client and the OpenAPI
@@ -48,6 +50,18 @@ func declare[In, Out any](name, pattern string, access Access, summary string, c
 		In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), Content: strings.Join(content, "")}
 	Operations = append(Operations, operation)
 	return Route[In, Out]{operation}
+}
+
+// Permit applies the operation's Access to an admin.
+func (o Operation) Permit(admin *model.Admin) error {
+	switch {
+	case admin.Manages() || o.Access == OwnAccount:
+	case o.Method != "GET" && admin.ReadOnly:
+		return model.Errorf(model.NotAuthorised, "Admin [%s] is read-only, and so may change nothing and read no secret; ask another admin", admin.Name)
+	case o.Access == Unrestricted:
+		return admin.NeedsUnrestricted("do this (" + o.Summary + ")")
+	}
+	return nil
 }
 
 // HasBody reports whether the input travels in the body.

@@ -5,6 +5,7 @@ var (
 	GetStatus   = declare[None, Status]("get-status", "GET /v1/status", Granted, "Describe the engine, and count the nodes")
 	GetOpenAPI  = declare[None, None]("get-openapi", "GET /v1/openapi.json", Granted, "Get this document", "application/json")
 	RunSetup    = declare[Setup, SetupResult]("setup", "POST /v1/setup", Unrestricted, "Set the installer up, or change its settings")
+	GetSettings = declare[None, Settings]("get-settings", "GET /v1/setup", Unrestricted, "Get the settings that setup changes")
 	StopEngine  = declare[None, None]("stop", "POST /v1/stop", Unrestricted, "Stop the engine")
 	MakeBackup  = declare[None, None]("make-backup", "POST /v1/backup", Unrestricted, "Get an archive of the store, keys, settings and kits", "application/octet-stream")
 	WatchEvents = declare[Watch, Batch]("watch-events", "GET /v1/events", Granted, "Follow events, one batch on each line", Lines)

@@ -20,6 +20,18 @@ func (s Setup) Audited() any {
 	return s
 }
 
+// Settings are what Setup has made.
+type Settings struct {
+	AdminName  string      `json:"adminName"`
+	APIAddress string      `json:"apiAddress" jsonschema:"an address, or all"`
+	Depot      string      `json:"depot"`
+	Forwarders []string    `json:"forwarders"`
+	ID         model.ID    `json:"id"`
+	Installer  Installer   `json:"installer"`
+	Ports      model.Ports `json:"ports"`
+	Revision   uint64      `json:"revision"`
+}
+
 // SetupResult says where a generated password was left, if there is one.
 type SetupResult struct {
 	AdminName    string   `json:"adminName"`

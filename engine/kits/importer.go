@@ -106,11 +106,32 @@ func (i *Importer) Request(ctx context.Context, s *store.Session, in api.Request
 		request = latest
 	}
 	answer := requests.View(state, request)
-	answer.Progress = running.meter.Amount()
+	i.addImport(state, &answer)
+	return answer, nil
+}
+
+// Requests lists requests of all kinds, with how far each import has come.
+func (i *Importer) Requests(state *store.State, in api.RequestFilter) ([]api.Request, error) {
+	list := requests.List(state, in)
+	for n := range list {
+		i.addImport(state, &list[n])
+	}
+	return list, nil
+}
+
+func (i *Importer) addImport(state *store.State, answer *api.Request) {
+	request := state.Requests.Named(answer.ID)
+	if request == nil {
+		return // it has just been forgotten
+	}
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if running := i.jobs[request.ID]; running != nil {
+		answer.Progress = running.meter.Amount()
+	}
 	if kit := state.OSKits.Get(request.OSKit); kit != nil {
 		answer.OSKit = new(view(kit))
 	}
-	return answer, nil
 }
 
 func (i *Importer) start(request *model.Request) {

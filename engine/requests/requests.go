@@ -2,6 +2,7 @@
 package requests
 
 import (
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -13,6 +14,8 @@ import (
 
 // retention is how long a finished request can still be asked about.
 const retention = 7 * 24 * time.Hour
+
+const recentCount = 200
 
 // New makes a pending request, for the caller to fill in and store.
 func New(tx *store.Tx, kind model.RequestKind) *model.Request {
@@ -35,15 +38,35 @@ func visible(state *store.State, request *model.Request) bool {
 	return state.Actor.Holds(request.HardwareProfile) || state.Actor.Holds(request.SoftwareProfile)
 }
 
-// List returns the requests that are pending or have failed.
-func List(state *store.State, in api.RequestFilter) ([]api.Request, error) {
-	list := []api.Request{}
+// List returns the requests that are pending or have failed, or the recent ones.
+func List(state *store.State, in api.RequestFilter) []api.Request {
+	var chosen []*model.Request
 	for request := range state.Requests.All() {
-		if request.State != model.Done && (in.Kind == "" || in.Kind == request.Kind) && visible(state, request) {
-			list = append(list, View(state, request))
+		if (in.Recent || request.State != model.Done) && (in.Kind == "" || in.Kind == request.Kind) && visible(state, request) {
+			chosen = append(chosen, request)
 		}
 	}
-	return list, nil
+	if in.Recent {
+		chosen = chosen[max(0, len(chosen)-recentCount):]
+		slices.Reverse(chosen)
+	}
+	list := make([]api.Request, len(chosen))
+	for i, request := range chosen {
+		if list[i] = View(state, request); in.Recent && request.Kind == model.AddRequest {
+			list[i].Nodes = countNodes(state, request)
+		}
+	}
+	return list
+}
+
+func countNodes(state *store.State, request *model.Request) map[model.State]int {
+	counts := map[model.State]int{}
+	for node := range state.Nodes.Around(store.Group{ID: request.ID}) {
+		if node.Request == request.ID && state.Actor.Sees(node) {
+			counts[node.State]++
+		}
+	}
+	return counts
 }
 
 // View is a request as clients see it.
@@ -51,6 +74,9 @@ func View(state *store.State, request *model.Request) api.Request {
 	view := api.Request{ID: request.UUID, Kind: request.Kind, State: request.State, Created: request.Created, Error: request.Error, Count: request.Count}
 	if profile := state.HardwareProfiles.Get(request.HardwareProfile); profile != nil {
 		view.HardwareProfile = profile.Name
+	}
+	if profile := state.SoftwareProfiles.Get(request.SoftwareProfile); profile != nil {
+		view.SoftwareProfile = profile.Name
 	}
 	return view
 }

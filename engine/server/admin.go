@@ -17,7 +17,6 @@ import (
 	"cluster/tortuga/engine/kits"
 	"cluster/tortuga/engine/layout"
 	"cluster/tortuga/engine/provision"
-	"cluster/tortuga/engine/requests"
 	"cluster/tortuga/engine/services"
 	"cluster/tortuga/engine/setup"
 	"cluster/tortuga/store"
@@ -72,6 +71,7 @@ func (a *Admin) bindEngine() {
 		return admins.ReadAudit(a.Store, in)
 	})
 	acting(a, api.Examine, a.examine)
+	reading(a, api.GetSettings, setup.GetSettings)
 	reading(a, api.GetInstaller, setup.GetInstaller)
 	writing(a, api.UpdateInstaller, setup.UpdateInstaller)
 	reading(a, api.ListParameters, setup.ListParameters)
@@ -139,7 +139,7 @@ func (a *Admin) bindNodes() {
 	acting(a, api.ShutdownNodes, a.Cluster.Shutdown)
 	acting(a, api.StartupNodes, a.Cluster.Startup)
 	writing(a, api.SetNodeStatus, inventory.SetNodeStatus)
-	reading(a, api.ListRequests, requests.List)
+	reading(a, api.ListRequests, a.Importer.Requests)
 	acting(a, api.GetRequest, a.Importer.Request)
 	reading(a, api.ListTags, inventory.ListTags)
 	writing(a, api.ChangeTags, inventory.ChangeTags)

@@ -105,16 +105,9 @@ func userName(uid string) string {
 
 // authorise applies a route's Access. The operation does the rest.
 func authorise(admin *model.Admin, c caller, route api.Operation) error {
-	switch writes := route.Method != http.MethodGet; {
-	case admin.Manages():
-	case route.Access == api.OwnAccount && c.Token != "" && (route.Name == api.AddToken.Name || route.Name == api.UpdateAdmin.Name):
-		// Else a stolen token could outlive being revoked.
+	// Else a stolen token could outlive being revoked.
+	if !admin.Manages() && c.Token != "" && (route.Name == api.AddToken.Name || route.Name == api.UpdateAdmin.Name) {
 		return model.Errorf(model.NotAuthorised, "A token of [%s] cannot make tokens or change the account; log in with --username and --password", admin.Name)
-	case route.Access == api.OwnAccount:
-	case writes && admin.ReadOnly:
-		return model.Errorf(model.NotAuthorised, "Admin [%s] is read-only, and so may change nothing and read no secret; ask another admin", admin.Name)
-	case route.Access == api.Unrestricted:
-		return admin.NeedsUnrestricted("do this (" + route.Summary + ")")
 	}
-	return nil
+	return route.Permit(admin)
 }

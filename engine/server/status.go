@@ -13,6 +13,9 @@ import (
 func (a *Admin) status(state *store.State) api.Status {
 	status := api.Status{PID: os.Getpid(), Version: a.Version, Root: string(a.Root), Started: a.Started, Depot: a.Root.Depot(), DNSZone: model.DefaultDNSZone,
 		Nodes: map[model.State]int{}, Services: a.Services.Status(), Strangers: []api.Stranger{}, Warnings: []string{}}
+	if admin := state.Actor; admin != nil {
+		status.Caller = api.Caller{Username: admin.Name, Restricted: admin.Restricted, ReadOnly: admin.ReadOnly}
+	}
 	if state.Actor.Unrestricted() {
 		status.Strangers, status.Warnings = a.Cluster.Strangers(), a.warnings(state)
 		if _, err := a.Port.Site(); err != nil {

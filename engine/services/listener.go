@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cluster/tortuga/netboot"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -46,6 +47,8 @@ type listener struct {
 	link    net.Interface
 	stop    func()
 	problem string
+	// meter is nil for the API, where watching the traffic would make some.
+	meter *netboot.Meter
 }
 
 func wanted(state *store.State) []*listener {

@@ -23,7 +23,9 @@ func (s *Supervisor) serve(l *listener, bound sockets) (stop func()) {
 	switch l.name {
 	case dhcpService:
 		check, err := netboot.NewAddressCheck(&l.link, s.Cluster.InUse) // not on loopback, or without root
-		go (&netboot.DHCP{Cluster: s.Cluster, Loaders: loaders, Ports: l.ports, Local: l.local, Check: check}).Serve(bound.udp)
+		server := &netboot.DHCP{Cluster: s.Cluster, Loaders: loaders, Ports: l.ports, Local: l.local, Check: check}
+		l.meter = &server.Meter
+		go server.Serve(bound.udp)
 		if err == nil {
 			return func() {
 				bound.close()
@@ -31,7 +33,8 @@ func (s *Supervisor) serve(l *listener, bound sockets) (stop func()) {
 			}
 		}
 	case tftpService:
-		server := netboot.NewTFTP(s.Cluster, loaders, l.link.MTU)
+		l.meter = new(netboot.Meter)
+		server := netboot.NewTFTP(s.Cluster, loaders, l.link.MTU, l.meter)
 		go func() { _ = server.Serve(bound.udp) }()
 		return func() {
 			go server.Shutdown() // it waits for the transfers under way
@@ -39,10 +42,12 @@ func (s *Supervisor) serve(l *listener, bound sockets) (stop func()) {
 		}
 	case dnsService:
 		server := netboot.NewDNS(s.Cluster, func() []netip.AddrPort { return *s.upstreams.Load() })
+		l.meter = &server.Meter
 		go server.Serve(bound.udp)
 		go func() { _ = (&dns.Server{Listener: bound.tcp, Handler: server}).ActivateAndServe() }()
 	case httpService:
-		return s.serveWeb(bound.tcp, netboot.NewHTTP(s.Cluster, loaders, s.Repos))
+		l.meter = new(netboot.Meter)
+		return s.serveWeb(bound.tcp, l.meter.Wrap(netboot.NewHTTP(s.Cluster, loaders, s.Repos)))
 	case apiService:
 		return s.serveWeb(tls.NewListener(bound.tcp, s.TLS), s.API)
 	}

@@ -193,7 +193,11 @@ func (s *Supervisor) Status() []api.Service {
 	defer s.mu.Unlock()
 	list := []api.Service{}
 	for _, l := range s.listeners {
-		list = append(list, api.Service{Name: l.name, Device: l.device, Address: l.address.String(), Problem: l.problem})
+		service := api.Service{Name: l.name, Device: l.device, Address: l.address.String(), Problem: l.problem}
+		if l.meter != nil {
+			service.Traffic = &api.Traffic{Bytes: l.meter.Bytes.Load(), Requests: l.meter.Requests.Load()}
+		}
+		list = append(list, service)
 	}
 	for _, network := range natPlan(s.Store.View()).Masqueraded {
 		list = append(list, api.Service{Name: "nat", Device: anyDevice, Address: network.String(), Problem: s.natProblem})

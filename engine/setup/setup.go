@@ -128,6 +128,21 @@ func (s *Setup) settings(state *store.State, in api.Setup) (_ *model.Settings, e
 	return &next, nil
 }
 
+// GetSettings returns them as Run takes them.
+func GetSettings(state *store.State, _ api.None) (view api.Settings, err error) {
+	settings := state.Settings()
+	view = api.Settings{ID: settings.ID, Revision: settings.Revision, AdminName: state.Admins.Get(settings.Admin).Name, APIAddress: "all",
+		Depot: settings.Depot, Forwarders: []string{}, Ports: settings.Ports}
+	if settings.APIAddress.IsValid() {
+		view.APIAddress = settings.APIAddress.String()
+	}
+	for _, server := range settings.Forwarders {
+		view.Forwarders = append(view.Forwarders, server.String())
+	}
+	view.Installer, err = GetInstaller(state, api.None{})
+	return view, err
+}
+
 func parseForwarders(texts []string) (servers []netip.AddrPort, err error) {
 	for _, text := range texts {
 		server, err := netip.ParseAddrPort(text)

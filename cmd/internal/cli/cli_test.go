@@ -115,7 +115,10 @@ func (c *cluster) everything() (text string) {
 	}
 	kits, _ := os.ReadDir(filepath.Join(c.Root.Depot(), "os"))
 	software, _ := os.ReadDir(c.Root.Kits())
-	return text + fmt.Sprint(harness.Decode[api.Status](c.Installer, "status").Services, kits, software)
+	for _, service := range harness.Decode[api.Status](c.Installer, "status").Services {
+		text += fmt.Sprint(service.Name, service.Address, service.Device, service.Problem)
+	}
+	return text + fmt.Sprint(kits, software)
 }
 
 // refuses checks that a command fails with one message and changes nothing.

@@ -209,3 +209,21 @@ func TestANewNodeMovesOffAnAddressThatIsInUse(t *testing.T) {
 	c.add(2)
 	equal(t, c.names(), "n1:3 n2:4")
 }
+
+func TestStatusCountsTheTrafficOfABootAndARequestItsNodes(t *testing.T) {
+	c := newCluster(t, rootImage(t))
+	must(t, c.add(1).BootDiskless(c.ctx()))
+	c.add(2)
+	traffic := map[string]api.Traffic{}
+	for _, service := range harness.Decode[api.Status](c.Installer, "status").Services {
+		if service.Traffic != nil {
+			traffic[service.Name] = *service.Traffic
+		}
+	}
+	if traffic["dhcp"].Requests < 4 || traffic["tftp"].Bytes == 0 || traffic["http"].Bytes == 0 || traffic["dns"] != (api.Traffic{}) {
+		t.Errorf("after one boot: %+v", traffic)
+	}
+	recent, err := api.ListRequests.Call(t.Context(), api.Local(c.Root.Socket()), api.RequestFilter{Recent: true})
+	must(t, err)
+	equal(t, fmt.Sprintf("%v %v %s", recent[0].Nodes, recent[1].Nodes, recent[2].Kind), "map[Discovered:1] map[Provisioned:1] OS-KIT")
+}

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"cluster/tortuga/engine"
@@ -143,8 +144,12 @@ func printStatus(in *invocation, status api.Status) {
 	}
 	in.line("Nodes: %s", strings.Join(counts, ", "))
 	for _, service := range status.Services {
+		var traffic string
+		if t := service.Traffic; t != nil {
+			traffic = fmt.Sprintf(", %s, %s sent", model.Plural(int(t.Requests), "request"), humanize.Bytes(uint64(t.Bytes)))
+		}
 		if service.Problem == "" {
-			in.line("Service: %-6s %s on %s", service.Name, service.Address, service.Device)
+			in.line("Service: %-6s %s on %s%s", service.Name, service.Address, service.Device, traffic)
 		}
 	}
 	for _, machine := range status.Strangers {
