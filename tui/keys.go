@@ -5,108 +5,96 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"cluster/tortuga/store/model"
+	"cluster/tortuga/tui/pane"
 )
 
-// action is a row of the one table that drives dispatch, the footer and help.
-type action struct {
-	keys  []string
-	label string
-	help  string
-	// footer is the word in the footer; without one the action is only in help.
-	footer string
-	run    func(*workbench) tea.Cmd
-}
-
-func simply(do func(*workbench)) func(*workbench) tea.Cmd {
-	return func(w *workbench) tea.Cmd { do(w); return nil }
-}
-
-func moving(by int) func(*workbench) tea.Cmd { return simply(func(w *workbench) { w.move(by) }) }
-
-func focusing(p pane) func(*workbench) tea.Cmd { return simply(func(w *workbench) { w.focus = p }) }
-
-func actions() []action {
-	return []action{
-		{[]string{"down", "j"}, "j, down", "next line", "", moving(1)},
-		{[]string{"up", "k"}, "k, up", "previous line", "", moving(-1)},
-		{[]string{"pgdown"}, "page down", "ten lines on", "", moving(10)},
-		{[]string{"pgup"}, "page up", "ten lines back", "", moving(-10)},
-		{[]string{"home", "g"}, "g, home", "first line", "", moving(-model.MaxNodes)},
-		{[]string{"end", "G"}, "G, end", "last line", "", moving(model.MaxNodes)},
-		{[]string{"/"}, "/", "filter by text or by a range such as n[001-016]", "filter", func(w *workbench) tea.Cmd {
-			w.focus = nodesPane
-			return w.filter.Focus()
-		}},
-		{[]string{"enter"}, "enter", "show the node's boot on the whole screen", "boot", simply(func(w *workbench) {
-			if w.selected() != nil {
-				w.focus, w.zoomed = bootPane, true
-			}
-		})},
-		{[]string{"tab"}, "tab", "next pane", "pane", simply(func(w *workbench) { w.focus = (w.focus + 1) % paneCount })},
-		{[]string{"1"}, "1", "nodes", "", focusing(nodesPane)},
-		{[]string{"2"}, "2", "boot stages", "", focusing(bootPane)},
-		{[]string{"3"}, "3", "events", "", focusing(eventsPane)},
-		{[]string{"+"}, "+", "give the pane the whole screen, or give it back", "zoom", simply(func(w *workbench) { w.zoomed = !w.zoomed })},
-		{[]string{"esc"}, "esc", "go back, or clear the filter", "", simply((*workbench).back)},
-		{[]string{"w"}, "w", "add an OS, profiles and nodes with the wizard", "wizard", (*workbench).openWizard},
-		{[]string{"?"}, "?", "this help", "help", simply(func(w *workbench) { w.helping = true })},
-		{[]string{"q"}, "q", "leave the workbench", "quit", func(*workbench) tea.Cmd { return tea.Quit }},
-	}
-}
-
-// keys splits a burst such as "jjj", which a slow link delivers as one message.
-// A paste is only ever text.
-func (w *workbench) keys(message tea.KeyMsg) tea.Cmd {
-	if message.Type != tea.KeyRunes || message.Paste {
-		return w.key(message)
-	}
-	var commands []tea.Cmd
-	for _, r := range message.Runes {
-		commands = append(commands, w.key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}, Alt: message.Alt}))
-	}
-	return tea.Batch(commands...)
-}
-
-func (w *workbench) key(message tea.KeyMsg) tea.Cmd {
+// typed splits a burst such as "jjj", which a slow link delivers as one message. A paste is only ever text.
+func (w *workbench) typed(message tea.KeyMsg) {
 	switch {
-	case message.Type == tea.KeyCtrlC:
-		return tea.Quit
-	case w.wizard != nil:
-		return w.wizard.Update(message)
-	case w.filter.Focused():
-		w.editFilter(message)
-	case w.helping:
-		w.helping = false
+	case w.waiting() && message.Type == tea.KeyCtrlC:
+		w.Start(tea.Quit)
+	case w.job != nil && w.job.running && message.Type == tea.KeyEsc && w.Now.Sub(w.job.started) > typeAhead:
+		w.leaveRunning()
+	case message.Type != tea.KeyRunes || message.Paste:
+		w.held = append(w.held, message)
 	default:
-		for _, action := range actions() {
-			if !message.Paste && slices.Contains(action.keys, message.String()) {
-				return action.run(w)
-			}
+		for _, r := range message.Runes {
+			w.held = append(w.held, tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}, Alt: message.Alt})
 		}
 	}
-	return nil
 }
 
-func (w *workbench) editFilter(message tea.KeyMsg) {
-	switch message.Type {
-	case tea.KeyEnter:
-		w.filter.Blur()
-		return
-	case tea.KeyEsc:
-		w.filter.Blur()
-		w.filter.Reset()
-	default:
-		w.filter, _ = w.filter.Update(message)
+// waiting is true while keys would miss what they are meant for. If "e" found no
+// row yet, the text typed after it would be taken for keys.
+func (w *workbench) waiting() bool {
+	if w.job != nil && w.job.running {
+		return true
 	}
-	w.cluster.setFilter(w.filter.Value())
-	w.rearrange()
+	return w.wizard == nil && w.lost.IsZero() && (!w.connected || !w.screen.Loaded || w.arriving != nil)
 }
 
-func (w *workbench) back() {
-	if w.zoomed || w.focus != nodesPane {
-		w.zoomed, w.focus = false, nodesPane
-	} else {
-		w.editFilter(tea.KeyMsg{Type: tea.KeyEsc})
+func (w *workbench) takeHeld() {
+	passesBy := func(key tea.KeyMsg) bool {
+		return w.arriving != nil && !w.covered() && (key.String() == "[" || key.String() == "]")
+	}
+	for len(w.held) > 0 && (!w.waiting() || passesBy(w.held[0])) {
+		key := w.held[0]
+		w.held = w.held[1:]
+		w.key(key)
+	}
+}
+
+func (w *workbench) key(key tea.KeyMsg) {
+	switch {
+	case w.job != nil:
+		w.formKey(key)
+	case key.Type == tea.KeyCtrlC:
+		w.quit()
+	case w.wizard != nil:
+		w.Start(w.wizard.Update(key))
+	case len(w.texts) > 0:
+		w.textKey(key)
+	case w.palette != nil:
+		w.paletteKey(key)
+	case w.filter != nil:
+		w.run(func() { w.filterKey(key) })
+	case !key.Paste:
+		w.screenKey(key.String())
+	}
+}
+
+func (w *workbench) screenKey(key string) {
+	if action := find(slices.Concat(w.paneActions(), w.commonActions(), w.navigation()), key); action != nil {
+		if w.message.passing() {
+			w.message = message{}
+		}
+		w.run(action.Run)
+	} else if refused := find(w.screen.Focused().Actions(), key); refused != nil {
+		w.Say("Your account may not do this: " + refused.Help + ".")
+	}
+}
+
+func (w *workbench) textKey(key tea.KeyMsg) {
+	closing := pane.Key("esc", "", "").Or("enter", "q", "?").Does(func() { w.texts = w.texts[1:] })
+	if action := find(append(movements(w.texts[0].Move, w.height-5), closing), key.String()); action != nil {
+		action.Run()
+	}
+}
+
+func (w *workbench) filterKey(key tea.KeyMsg) {
+	rows := w.screen.Rows()
+	switch key.Type {
+	case tea.KeyEnter:
+		w.filter = nil
+	case tea.KeyEsc:
+		w.filter = nil
+		rows.SetFilter("")
+	case tea.KeyUp:
+		w.screen.Focused().Move(-1)
+	case tea.KeyDown:
+		w.screen.Focused().Move(+1)
+	default:
+		*w.filter, _ = w.filter.Update(key)
+		rows.SetFilter(w.filter.Value())
 	}
 }

@@ -1,5 +1,5 @@
-// Package tui is the workbench. It holds no rules, and does no I/O but through
-// the engine's client.
+// Package tui is the workbench. It holds no rules, and does no I/O itself: it
+// reads through the engine's client, and changes things by running the commands.
 package tui
 
 import (
@@ -11,17 +11,30 @@ import (
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
+	"cluster/tortuga/tui/form"
+	"cluster/tortuga/tui/theme"
 )
 
-// Run shows the workbench until the admin quits or ctx ends. A banner, if
-// given, stays on the screen.
-func Run(ctx context.Context, client *api.Client, banner string) error {
+// Options are what the workbench works with.
+type Options struct {
+	Client   *api.Client
+	Commands form.Runner
+	// Remote is the engine's URL, unless it is on this machine.
+	Remote string
+	// Banner, if given, stays on the screen.
+	Banner string
+}
+
+// Run shows the workbench until the admin quits or ctx ends.
+func Run(ctx context.Context, options Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	program := tea.NewProgram(newWorkbench(ctx, client, banner, time.Now), tea.WithAltScreen(), tea.WithContext(ctx))
+	w := newWorkbench(ctx, options, time.Now)
+	w.ascii = !theme.Unicode()
+	program := tea.NewProgram(w, tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithContext(ctx))
 	refused := make(chan error, 1)
 	go func() {
-		refused <- follow(ctx, client, program.Send)
+		refused <- follow(ctx, options.Client, program.Send)
 		program.Quit()
 	}()
 	_, err := program.Run()

@@ -1,161 +1,155 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/charmbracelet/lipgloss"
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
 
-	"cluster/tortuga/store/model"
+	"cluster/tortuga/tui/form"
+	"cluster/tortuga/tui/pane"
 	"cluster/tortuga/tui/theme"
 	"cluster/tortuga/tui/widget"
 )
 
-type size struct{ width, height int }
-
-// layout gives a hidden pane no height.
-type layout struct {
-	nodes, boot, events size
-	sideBySide          bool
+// message stands above the footer.
+type message struct {
+	text             string
+	success, failure bool
 }
 
-func (w *workbench) layout() layout {
-	body := size{w.width, w.height - len(w.notices()) - 2}
-	switch {
-	case w.zoomed || w.width < 80 || w.height < 24:
-		var panes [paneCount]size
-		panes[w.focus] = body
-		return layout{nodes: panes[nodesPane], boot: panes[bootPane], events: panes[eventsPane]}
-	case w.width >= 120:
-		events, boot := body.height/4, w.width*3/8
-		top := body.height - events
-		return layout{nodes: size{w.width - boot - 3, top}, boot: size{boot, top}, events: size{w.width, events}, sideBySide: true}
-	}
-	lower := size{w.width, body.height / 4}
-	return layout{nodes: size{w.width, body.height - 2*lower.height}, boot: lower, events: lower}
-}
+// passing messages go with the next key. A command stays, so that it can be copied.
+func (m message) passing() bool { return !m.success }
 
 func (w *workbench) View() string {
+	w.mouse.buttons, w.mouse.places = nil, nil
 	var lines []string
 	switch {
 	case w.wizard != nil:
 		lines = w.wizard.View(w.width, w.height)
-	case w.helping:
-		lines = helpLines()
+	case !w.connected:
+		lines = []string{"Connecting to the engine"}
 	default:
-		lines = slices.Concat([]string{w.header()}, w.notices(), w.body(), []string{w.footer()})
+		head, status := slices.Concat([]string{w.header(), w.tabBar()}, w.notices()), w.statusLines()
+		w.mouse.body = pane.Area{Y: len(head), Width: w.width, Height: max(0, w.height-len(head)-len(status)-1)}
+		lines = slices.Concat(head, widget.Block(w.body(w.mouse.body), w.width, w.mouse.body.Height), status, []string{w.footer()})
 	}
-	return strings.Join(widget.Block(lines, w.width, w.height), "\n")
+	frame := strings.Join(widget.Block(lines, w.width, w.height), "\n")
+	if w.ascii {
+		return widget.ASCII(frame)
+	}
+	return frame
 }
 
-func (w *workbench) body() []string {
-	layout := w.layout()
-	nodes, boot, events := draw(w.nodeLines, layout.nodes), draw(w.bootLines, layout.boot), draw(w.eventLines, layout.events)
-	if !layout.sideBySide {
-		return slices.Concat(nodes, boot, events)
-	}
-	for i := range nodes {
-		nodes[i] = widget.Pad(nodes[i], layout.nodes.width) + theme.Faint.Render(" | ") + boot[i]
-	}
-	return slices.Concat(nodes, events)
-}
+func (w *workbench) formShown() bool { return w.job != nil && !w.job.Instant() }
 
-func draw(lines func(size) []string, s size) []string {
-	if s.height <= 0 {
-		return nil
-	}
-	return widget.Block(lines(s), s.width, s.height)
-}
+// covered reports whether something else than the screen takes the keys.
+func (w *workbench) covered() bool { return w.job != nil || len(w.texts) > 0 || w.palette != nil }
 
-func (w *workbench) title(p pane, text string, width int) string {
-	style, mark := theme.Title, " "
-	if w.focus == p {
-		style, mark = theme.Accent, ">"
+func (w *workbench) body(area pane.Area) (lines []string) {
+	switch {
+	case w.formShown():
+		return w.job.Draw(area.Width, area.Height)
+	case len(w.texts) > 0 && w.job == nil:
+		title := widget.Rule(theme.Accent.Render(" "+widget.Cut(w.texts[0].Name, area.Width-2)+" "), area.Width)
+		return append([]string{title}, w.texts[0].Draw(area.Width, max(1, area.Height-1), true)...)
+	case w.palette != nil:
+		return w.palette.draw(area.Width, area.Height)
 	}
-	title := widget.Cut(fmt.Sprintf("[%d]%s%s ", p+1, mark, text), width)
-	return style.Render(title) + theme.Faint.Render(strings.Repeat("-", max(0, width-lipgloss.Width(title))))
-}
-
-func (w *workbench) header() string {
-	if w.status == nil {
-		return "Connecting to the engine"
-	}
-	left := theme.Title.Render(widget.Cut(w.status.DNSZone, 16))
-	for _, h := range []health{up, booting, waiting, failed} {
-		if count := w.cluster.counts[h]; count > 0 || h == up {
-			left += "  " + looks[h].style.Render(fmt.Sprintf("%d %s", count, looks[h].word))
-		}
-	}
-	if unknown := len(w.status.Strangers); unknown > 0 {
-		left += "  " + theme.Busy.Render(fmt.Sprintf("%d unknown", unknown))
-	}
-	right := theme.Good.Render("engine: live")
-	if !w.lost.IsZero() {
-		right = theme.Bad.Render("engine: lost " + w.lost.Local().Format(time.TimeOnly))
-	} else if services := w.services(); lipgloss.Width(left+services+right) < w.width {
-		right = services + right
-	}
-	return widget.Pad(left+" ", w.width-lipgloss.Width(right)) + right
-}
-
-func (w *workbench) services() (text string) {
-	for _, name := range []string{"dhcp", "tftp", "http", "dns"} {
-		state := theme.Faint.Render(name + " off")
-		for _, service := range w.status.Services {
-			if service.Name == name && service.Problem != "" {
-				state = theme.Bad.Render(name + " down")
-				break
-			} else if service.Name == name {
-				state = name + " ok"
-			}
-		}
-		text += state + "  "
-	}
-	return text
-}
-
-// notices stand between the header and the panes.
-func (w *workbench) notices() (lines []string) {
-	if w.banner != "" {
-		lines = append(lines, theme.Selected.Render(widget.Fit(w.banner, w.width)))
-	}
-	var warning string
-	if !w.lost.IsZero() {
-		warning = "The engine has stopped, so what you see is old. Any tortuga command starts it."
-	} else if w.status != nil && len(w.status.Warnings) > 0 {
-		warning = w.status.Warnings[0]
-	}
-	if warning != "" {
-		wrapped := widget.Wrap("! "+warning, w.width)
-		for _, line := range wrapped[:min(len(wrapped), 3)] {
-			lines = append(lines, theme.Bad.Render(line))
-		}
-	}
+	lines, w.mouse.places = w.screen.Draw(area, w.height < 24, !w.lost.IsZero() || w.screen.Problem != nil)
 	return lines
 }
 
-func (w *workbench) footer() string {
-	if w.filter.Focused() {
-		return w.filter.View() + theme.Faint.Render("   enter keep  esc clear")
-	}
-	var hints []string
-	for _, action := range actions() {
-		if action.footer != "" {
-			hints = append(hints, theme.Title.Render(action.label)+" "+action.footer)
+// page is how many lines the focused pane showed.
+func (w *workbench) page() int {
+	for _, place := range w.mouse.places {
+		if place.Pane == w.screen.Focus && !place.Title {
+			return max(1, place.Height-2)
 		}
 	}
-	return strings.Join(hints, "  ")
+	return 1
 }
 
-func helpLines() []string {
-	lines := []string{theme.Accent.Render("Keys") + "   (any key closes this)", ""}
-	for _, action := range actions() {
-		lines = append(lines, "  "+theme.Title.Render(widget.Fit(action.label, 11))+action.help)
+func (w *workbench) statusLines() []string {
+	switch j := w.job; {
+	case j != nil && j.running && j.progress.doing != "":
+		return []string{theme.Busy.Render(widget.Cut(" "+widget.Bar(j.progress.fraction, 30)+" "+j.progress.doing, w.width))}
+	case j != nil && j.running:
+		return []string{theme.Busy.Render(widget.Cut(" Running: "+j.Commands(j.runs, true)[0].String(), w.width))}
+	case w.covered():
+		return nil
+	case w.filter != nil:
+		return []string{" /" + widget.Input(w.filter, w.width-2, true)}
+	case w.message.failure:
+		return widget.Excerpt("! "+w.message.text, 1, w.width, 3, theme.Bad)
+	case w.message.success:
+		return []string{theme.Good.Render(widget.Cut(" "+w.message.text, w.width))}
+	case w.message.text != "":
+		return widget.Excerpt(w.message.text, 1, w.width, 2, theme.Busy)
 	}
-	return append(lines, "",
-		"  o up   ~ booting   . waiting for a boot   ! failed",
-		"  BOOT fills in as a node passes: "+strings.Join(phaseNames, ", ")+".",
-		fmt.Sprintf("  The engine remembers each node's last %d stages until it restarts.", model.TimelineLength))
+	about, command := " "+w.screen.About, "$ tortuga "+w.screen.Command+" "
+	if len(about)+len(command) >= w.width {
+		about = ""
+	}
+	return []string{theme.Faint.Render(widget.Pad(about, w.width-len(command)) + command)}
+}
+
+func (w *workbench) hints() (own, always []form.Hint) {
+	switch {
+	case w.job != nil && w.job.running && w.Now.Sub(w.job.started) > typeAhead:
+		return nil, []form.Hint{{Key: "esc", Word: "leave it running"}}
+	case w.formShown():
+		return w.job.Hints(), nil
+	case len(w.texts) > 0:
+		return nil, []form.Hint{{Key: "esc", Word: "close"}, {Key: "down", Word: "scroll"}}
+	case w.palette != nil:
+		return nil, []form.Hint{{Key: "enter", Word: "go"}, {Key: "down", Word: "next"}, {Key: "esc", Word: "close"}}
+	case w.filter != nil:
+		return nil, []form.Hint{{Key: "enter", Word: "keep"}, {Key: "esc", Word: "clear"}}
+	}
+	worded := func(actions []pane.Action) (hints []form.Hint) {
+		for _, action := range actions {
+			if action.Word != "" {
+				hints = append(hints, form.Hint{Key: action.Keys[0], Word: action.Word})
+			}
+		}
+		return hints
+	}
+	return worded(w.paneActions()), worded(slices.Concat(w.navigation(), w.commonActions()))
+}
+
+// footer drops the pane's last hints if it must, since help has them all.
+func (w *workbench) footer() (line string) {
+	own, always := w.hints()
+	width := func(hints []form.Hint) (total int) {
+		for _, hint := range hints {
+			total += len(keyName(hint.Key)) + len(hint.Word) + 3
+		}
+		return total
+	}
+	for len(own) > 0 && width(own)+width(always) > w.width+1 {
+		own = own[:len(own)-1]
+	}
+	line = " "
+	for _, hint := range slices.Concat(own, always) {
+		text := theme.Accent.Render(keyName(hint.Key)) + " " + hint.Word
+		w.addButton(ansi.StringWidth(line), w.height-1, text, func() { w.typed(keyOf(hint.Key)) })
+		line += text + "  "
+	}
+	return line
+}
+
+// keyOf is the key that a hint names.
+func keyOf(name string) tea.KeyMsg {
+	for _, kind := range []tea.KeyType{tea.KeyEnter, tea.KeyEsc, tea.KeyTab, tea.KeySpace, tea.KeyDown, tea.KeyRight, tea.KeyCtrlT} {
+		if keyName(kind.String()) == keyName(name) {
+			return tea.KeyMsg{Type: kind}
+		}
+	}
+	return tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(name)}
+}
+
+func (w *workbench) addButton(x, y int, text string, press func()) {
+	w.mouse.buttons = append(w.mouse.buttons, button{pane.Area{X: x, Y: y, Width: ansi.StringWidth(text), Height: 1}, press})
 }

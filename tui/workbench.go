@@ -9,139 +9,198 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"cluster/tortuga/engine/api"
-	"cluster/tortuga/store/model"
-	"cluster/tortuga/tui/widget"
+	"cluster/tortuga/tui/pane"
+	"cluster/tortuga/tui/screens"
 	"cluster/tortuga/tui/wizard"
 )
 
-type pane int
-
-const (
-	nodesPane pane = iota
-	bootPane
-	eventsPane
-	paneCount
-)
-
-// workbench is the Bubble Tea model. Only Update changes it.
+// workbench is the Bubble Tea model. Only Update changes it; View notes where it drew what.
 type workbench struct {
-	ctx    context.Context
-	client *api.Client
-	banner string
-	clock  func() time.Time
+	Options
+	*pane.Desk
+	*screens.All
+	clock         func() time.Time
+	nextTick      tea.Cmd
+	width, height int
+	ascii         bool
 
-	cluster cluster
-	journal journal
-	status  *api.Status
+	connected bool
 	// lost is when the engine stopped answering, and zero while it answers.
 	lost time.Time
-	now  time.Time
+	// outdated means that nodes have changed since the screen was read. They change too often to read it each time.
+	outdated bool
 
-	width, height int
-	focus         pane
-	zoomed        bool
-	helping       bool
-	nodes         widget.Viewport
-	// chosen keeps the cursor on its node as rows move. Until the admin picks
-	// one, the cursor stays on the first row, where failures go.
-	chosen model.ID
-	// scrolled is how far each of the other panes is from its newest line.
-	scrolled [paneCount]int
-	filter   textinput.Model
-	wizard   *wizard.Wizard
+	screen *pane.Screen
+	// arriving is the screen just turned to, until it has been read afresh.
+	arriving *pane.Screen
+	// previous is where esc returns to after a jump.
+	previous *pane.Screen
+
+	// At most one of these takes the keys in place of the screen, the first that is set.
+	wizard  *wizard.Wizard
+	job     *job
+	texts   []*pane.Text
+	palette *palette
+	filter  *textinput.Model
+
+	// held are keys typed ahead of what they were meant for.
+	held []tea.KeyMsg
+	// failed are jobs that failed after the admin had left them running.
+	failed      []*job
+	running     int
+	askedToQuit time.Time
+	history     []record
+	message     message
+	mouse       mouse
 }
 
-func newWorkbench(ctx context.Context, client *api.Client, banner string, clock func() time.Time) *workbench {
-	w := &workbench{ctx: ctx, client: client, banner: banner, clock: clock, filter: widget.NewInput(""), width: 80, height: 24}
-	w.filter.Prompt = "/"
+func newWorkbench(ctx context.Context, options Options, clock func() time.Time) *workbench {
+	w := &workbench{Options: options, clock: clock, nextTick: awaitTick, width: 80, height: 24}
+	w.Desk = &pane.Desk{Host: w, Ctx: ctx, Client: options.Client, Now: clock()}
+	w.All = screens.New(w.Desk)
+	w.screen = w.Screens[0]
 	return w
 }
 
-// tick lets the silence of a stalled boot show.
+// tick is for what changes without an event: traffic, progress, and the silence of a stalled boot.
 type tick struct{}
 
-func nextTick() tea.Cmd { return tea.Tick(5*time.Second, func(time.Time) tea.Msg { return tick{} }) }
+func awaitTick() tea.Msg {
+	time.Sleep(2 * time.Second)
+	return tick{}
+}
 
-func (w *workbench) Init() tea.Cmd { return nextTick() }
+func (w *workbench) Init() tea.Cmd { return w.nextTick }
 
 func (w *workbench) Update(message tea.Msg) (tea.Model, tea.Cmd) {
-	w.now = w.clock()
-	var command tea.Cmd
+	w.Now = w.clock()
 	switch message := message.(type) {
 	case tea.WindowSizeMsg:
 		w.width, w.height = message.Width, message.Height
 	case tick:
-		w.rearrange()
-		command = nextTick()
+		w.poll()
 	case api.Batch:
-		command = w.receive(message)
+		w.receive(message)
 	case engineLost:
 		if w.lost.IsZero() {
-			w.lost = w.now
+			w.lost = w.Now
 		}
 	case tea.KeyMsg:
-		command = w.keys(message)
+		w.typed(message)
+	case tea.MouseMsg:
+		w.point(message)
+	case pane.Outcome:
+		message()
 	case wizard.Closed:
 		w.wizard = nil
+		w.screen.Load(nil)
 	default:
 		if w.wizard != nil {
-			command = w.wizard.Update(message)
+			w.Start(w.wizard.Update(message))
 		}
 	}
-	w.nodes.Follow(len(w.cluster.visible), w.layout().nodes.height-2)
-	return w, command
+	w.takeHeld()
+	return w, w.Started()
 }
 
-func (w *workbench) receive(batch api.Batch) tea.Cmd {
-	first := w.status == nil
-	if batch.Status != nil {
-		w.status = batch.Status
+func (w *workbench) live() bool { return w.connected && w.lost.IsZero() }
+
+func (w *workbench) receive(batch api.Batch) {
+	first, changed := !w.connected, batch.Snapshot != nil
+	if !w.lost.IsZero() {
+		w.Say("The engine is back.")
 	}
-	w.lost = time.Time{}
-	w.cluster.apply(batch)
+	if w.connected, w.lost = true, (time.Time{}); batch.Status != nil {
+		w.setStatus(*batch.Status)
+	}
+	w.Nodes.Apply(batch)
 	for _, event := range batch.Events {
-		w.journal.add(event)
+		w.Events.Add(event)
+		w.outdated = w.outdated || event.Name != api.BootStage
+		changed = changed || event.NodeID == 0
 	}
-	w.rearrange()
-	if first && !w.status.SetUp {
-		return w.openWizard()
+	if first && !w.Status.SetUp {
+		w.openWizard()
+	} else if changed && w.Status.SetUp {
+		w.screen.Load(nil)
 	}
-	return nil
 }
 
-func (w *workbench) openWizard() tea.Cmd {
-	if w.status == nil || !w.lost.IsZero() {
-		return nil
+func (w *workbench) setStatus(status api.Status) {
+	if w.Status = status; !w.Status.Caller.May(w.screen.Needs) {
+		w.turnTo(w.Screens[0])
 	}
-	w.wizard = wizard.New(w.ctx, w.client, *w.status)
-	return w.wizard.Init()
 }
 
-func (w *workbench) rearrange() {
-	w.cluster.arrange(w.now)
-	if i := slices.Index(w.cluster.visible, w.cluster.byID[w.chosen]); i >= 0 {
-		w.nodes.Cursor = i
+// poll waits for its answer before the next tick, so a slow link is never asked for more than it carries.
+func (w *workbench) poll() {
+	if !w.live() || !w.Status.SetUp {
+		w.Start(w.nextTick)
+		return
 	}
-	w.nodes.Move(0, len(w.cluster.visible))
+	w.Nodes.Age()
+	pane.Ask(w.Desk, api.GetStatus, api.None{}, func(status api.Status, err error) {
+		if w.Start(w.nextTick); err != nil {
+			w.screen.Problem = err
+			return
+		}
+		w.setStatus(status)
+		w.Traffic.Sample(status.Services, w.Now)
+		if w.screen.Polled || w.outdated || w.screen.Problem != nil {
+			w.outdated = false
+			w.screen.Load(nil)
+		}
+	})
 }
 
-// selected is nil when no node is listed.
-func (w *workbench) selected() *row {
-	if len(w.cluster.visible) == 0 {
-		return nil
+func (w *workbench) openWizard() {
+	if w.live() {
+		w.wizard = wizard.New(w.Ctx, w.Desk.Client, w.Status)
+		w.Start(w.wizard.Init())
 	}
-	return w.cluster.visible[w.nodes.Cursor]
 }
 
-func (w *workbench) move(by int) {
-	switch node := w.selected(); {
-	case w.focus == eventsPane:
-		w.scrolled[eventsPane] = max(0, min(w.scrolled[eventsPane]-by, len(w.journal.entries)-(w.layout().events.height-1)))
-	case node == nil:
-	case w.focus == bootPane:
-		w.scrolled[bootPane] = max(0, min(w.scrolled[bootPane]-by, len(node.Timeline)-1))
-	default:
-		w.nodes.Move(by, len(w.cluster.visible))
-		w.chosen, w.scrolled[bootPane] = w.selected().ID, 0
+// tabs are the screens that the admin may see.
+func (w *workbench) tabs() []*pane.Screen {
+	return slices.DeleteFunc(slices.Clone(w.Screens), func(screen *pane.Screen) bool { return !w.Status.Caller.May(screen.Needs) })
+}
+
+func (w *workbench) turnTo(screen *pane.Screen) {
+	if screen == w.screen {
+		return
+	}
+	w.screen, w.previous, w.filter, w.message = screen, nil, nil, message{}
+	if w.arriving = nil; !w.live() {
+		return
+	}
+	w.arriving = screen
+	screen.Load(func() {
+		if w.arriving == screen {
+			if w.arriving = nil; screen.Opened != nil {
+				screen.Opened()
+			}
+		}
+	})
+}
+
+func (w *workbench) turnBy(tabs int) {
+	all := w.tabs()
+	w.turnTo(all[(slices.Index(all, w.screen)+tabs+len(all))%len(all)])
+}
+
+// Go drops the marks there, which would otherwise be acted on in place of the rows shown.
+func (w *workbench) Go(name, filter string) {
+	from, to := w.screen, w.Screens[slices.IndexFunc(w.Screens, func(screen *pane.Screen) bool { return screen.Name == name })]
+	if w.turnTo(to); from != to {
+		w.previous = from
+	}
+	to.Focus, to.Zoomed = 0, false
+	if rows := to.Rows(); rows != nil {
+		rows.Back()
+		rows.SetFilter(filter)
 	}
 }
+
+func (w *workbench) Say(text string) { w.message = message{text: text} }
+
+func (w *workbench) Show(text *pane.Text) { w.texts = append(w.texts, text) }

@@ -1,16 +1,12 @@
 package tui
 
 import (
-	"context"
-	"encoding/json"
-	"flag"
 	"fmt"
-	"net/netip"
-	"os"
-	"path/filepath"
+	"math/rand/v2"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
@@ -19,133 +15,186 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-var update = flag.Bool("update", false, "rewrite the frames in testdata")
-
-var noon = time.Date(2027, 1, 2, 12, 0, 0, 0, time.Local)
-
-func stage(id int, s model.Stage, detail string, second int) api.Event {
-	return api.Event{Name: api.BootStage, NodeID: model.ID(id), Subject: fmt.Sprintf("n%03d.lab", id), Stage: s, Message: detail, Time: noon.Add(time.Duration(second) * time.Second)}
-}
-
-func changed(id int, state model.State, message string) api.Event {
-	node := &api.Node{ID: model.ID(id), Name: fmt.Sprintf("n%03d.lab", id), State: state, Message: message, SoftwareProfile: "compute", HardwareProfile: "rack1",
-		BootFrom: "Network", NICs: []api.NIC{{IP: netip.AddrFrom4([4]byte{10, byte(id >> 16), byte(id >> 8), byte(id)}), MAC: model.MAC(fmt.Sprintf("02:00:00:00:00:%02x", id%256))}}}
-	return api.Event{Name: api.NodeStateChanged, NodeID: node.ID, Subject: node.Name, Node: node, Time: noon.Add(30 * time.Second)}
-}
-
-func open(width, height, nodes int) *workbench {
-	w := newWorkbench(context.Background(), nil, "", func() time.Time { return noon.Add(100 * time.Second) })
-	first := api.Batch{Snapshot: []api.Node{}, Status: &api.Status{SetUp: true, DNSZone: "lab", Services: []api.Service{{Name: "dhcp"}, {Name: "tftp"}, {Name: "http"}}}}
-	for id := 1; id <= nodes; id++ {
-		first.Snapshot = append(first.Snapshot, *changed(id, model.Discovered, "").Node)
-	}
-	w.Update(tea.WindowSizeMsg{Width: width, Height: height})
-	w.Update(first)
-	return w
-}
-
-func boot(w *workbench) {
-	const reason = "there is no boot loader for arm64 UEFI; install iPXE (apt install ipxe, or dnf install ipxe-bootimgs)"
-	w.Update(api.Batch{Events: []api.Event{
-		changed(1, model.Installed, ""), changed(2, model.Installed, ""),
-		stage(3, model.StageLease, "BIOS", 1), stage(3, model.StageLoader, "undionly.kpxe", 2), stage(3, model.StageKernel, "", 4),
-		changed(4, model.Provisioned, ""), stage(4, model.StageImage, "62%", 99),
-		stage(9, model.StageFailed, reason, 31), changed(9, model.Failed, reason),
-	}})
-}
-
-func typeIn(w *workbench, text string) { w.Update(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(text)}) }
-
-func TestFrames(t *testing.T) {
-	for _, s := range []size{{80, 24}, {120, 36}} {
-		empty, busy, lost := open(s.width, s.height, 0), open(s.width, s.height, 12), open(s.width, s.height, 3)
-		boot(busy)
-		lost.Update(engineLost{})
-		for name, w := range map[string]*workbench{"empty": empty, "booting": busy, "lost": lost} {
-			path, frame := filepath.Join("testdata", fmt.Sprintf("%s-%d.txt", name, s.width)), ansi.Strip(w.View())+"\n"
-			if *update {
-				_ = os.WriteFile(path, []byte(frame), 0o644)
-			}
-			if want, _ := os.ReadFile(path); frame != string(want) {
-				t.Errorf("%s differs; if this is right, run the test with -update:\n%s", path, frame)
-			}
+func (d driver) shows(t *testing.T, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(strings.Join(strings.Fields(d.frame()), " "), text) {
+			t.Fatalf("missing %q in:\n%s", text, d.frame())
 		}
 	}
+}
+
+func (d driver) hasRun(t *testing.T, commands ...string) {
+	t.Helper()
+	if !slices.Equal(d.ran, commands) {
+		t.Fatalf("ran %q, want %q, at:\n%s", d.ran, commands, d.frame())
+	}
+	d.ran = nil
+}
+
+func (d driver) burst(text string, paste bool) {
+	d.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune(text), Paste: paste})
+}
+
+func (d driver) click(t *testing.T, text string) {
+	t.Helper()
+	for y, line := range strings.Split(d.frame(), "\n") {
+		if before, _, found := strings.Cut(line, text); found {
+			d.send(tea.MouseMsg{X: ansi.StringWidth(before), Y: y, Button: tea.MouseButtonLeft})
+			return
+		}
+	}
+	t.Fatalf("no %q to click in:\n%s", text, d.frame())
 }
 
 func TestASilentNodeSaysWhyItIsStuck(t *testing.T) {
-	w := open(120, 36, 12)
-	boot(w)
-	typeIn(w, "/n003")
-	if frame := w.View(); !strings.Contains(frame, "It began to fetch the kernel") || !strings.Contains(frame, "Look at its console") {
-		t.Errorf("no cause or no next step:\n%s", frame)
+	fullCluster("").open(120, 36).press("/state:stuck").shows(t, "1 stuck", "n003", "It began to fetch the kernel", "Look at its console")
+}
+
+func TestFilters(t *testing.T) {
+	d := fullCluster("").open(120, 36)
+	for filter, want := range map[string]int{"n[001-003,090]": 4, "INSTALLED": 92, "n0*0": 9, "10.0.0.96": 1, "n[": 0, "state:error,booting": 2, "state:err": 0,
+		"rack:1 space !state:up": 4, "tag:gpu=a100": 1, "tag:gpu=a": 0, "profile:rack1": 96, "software:rack1": 0, "02:00:00:00:00:0a": 1, "n001.lab,n002": 2} {
+		d.press("/"+filter).shows(t, fmt.Sprintf("Nodes 96, %d matching", want))
+		d.press("esc")
 	}
 }
 
-func TestNoFrameOverflowsOrPassesOnEscapes(t *testing.T) {
-	hostile := strings.Repeat("漢字\x1b]0;title\a\r\n\u009b2J ", 40)
-	for _, s := range []size{{1, 1}, {20, 5}, {79, 23}, {80, 24}, {119, 30}, {120, 24}, {300, 80}} {
-		w := open(s.width, s.height, 30)
-		boot(w)
-		w.Update(api.Batch{Events: []api.Event{changed(5, model.Failed, hostile), stage(5, model.StageFailed, hostile+"!", 50)}, Status: &api.Status{SetUp: true, Warnings: []string{hostile}}})
-		for _, key := range "2+k3g1G?x/" + hostile[:6] {
-			typeIn(w, string(key))
-			lines := strings.Split(w.View(), "\n")
-			for _, line := range lines {
-				if ansi.StringWidth(line) > s.width || len(lines) != s.height || strings.ContainsAny(line, "\a\r\u009b") {
-					t.Fatalf("at %v after %q: %d lines, with %q", s, key, len(lines), line)
+func TestMarksAndTheCursorStayOnTheirNodes(t *testing.T) {
+	d := fullCluster("").open(80, 24)
+	d.burst("jjj", false)
+	d.press("space j j v G S").send(api.Batch{Events: []api.Event{changed(node(96, model.Failed, "")), {Name: api.NodeDeleted, NodeID: 5, Subject: "n005.lab"}}})
+	d.press("d").shows(t, "Delete 3 nodes", "n[002,004,006]")
+	d.press("y").hasRun(t, "tortuga delete-node --node 'n[002,004,006]'")
+	d.press("esc r").shows(t, "Restart 1 node", "n096")
+}
+
+func TestNothingIsDestroyedUnseen(t *testing.T) {
+	d := fullCluster("").open(80, 24)
+	d.burst("dy", true)
+	d.shows(t, "[1]>Nodes")
+	d.burst("dy", false) // as a terminal without bracketed paste sends "body"
+	d.shows(t, "Delete 1 node", "Press y")
+	d.press("esc esc d enter enter n esc * R y enter ctrl+u 95 enter").shows(t, "Reinstall 96 nodes", "n[001-096]", "WIPED", "type 96 to go ahead")
+	d.hasRun(t)
+
+	d.send(api.Batch{Events: []api.Event{{Name: api.NodeDeleted, NodeID: 7}, changed(api.Node{ID: 700, Name: "n007.lab"})}})
+	d.press("ctrl+u 96 enter").shows(t, "n007.lab was deleted, renamed or moved meanwhile")
+	d.hasRun(t)
+	d.press("esc esc R 95 enter").hasRun(t, "tortuga reboot-node --node 'n[001-006,008-096]' --reinstall")
+
+	d.send(engineLost{})
+	d.press("d y").shows(t, "(stale)")
+	d.hasRun(t)
+}
+
+func TestAFormWritesOnlyWhatChangedAndKeepsItWhenRefused(t *testing.T) {
+	d := fullCluster("").open(120, 36)
+	d.failures = []error{model.Errorf(model.NetworkNotFound, "Network [10.9.0.0/24] not found; add it first")}
+	d.press("]] e tab ctrl+u it's;$(x) tab tab ctrl+u 10.9.0.0/24/eth1 tab ctrl+u row=3 enter")
+	const command = `tortuga update-hardware-profile rack1 --description 'it'"'"'s;$(x)' --delete-network 10.0.0.0/16/eth0 --add-network 10.9.0.0/24/eth1 --tags row=3 --remove-tags gpu`
+	d.hasRun(t, command)
+	d.shows(t, "[it's;$(x)", "] ! Network [10.9.0.0/24] not found; add it first *Tags [row=3")
+	d.press("esc").shows(t, "esc again to discard")
+	d.press("tab enter").hasRun(t, command)
+	d.press("e enter").hasRun(t)
+}
+
+func TestSecretsAreNeverShown(t *testing.T) {
+	d := fullCluster("").open(120, 36).press(":adapters enter e tab hush")
+	d.shows(t, "password [****|", "-s password=@FILE")
+	d.burst("two\nlines", true)
+	d.shows(t, "must come from a file")
+	d.press("enter").hasRun(t, "tortuga adapter-mgmt update -r lab -p Default -s password=hush")
+	if frames := d.frame() + d.press("H").frame(); strings.Contains(frames, "hush") {
+		t.Errorf("the secret is in:\n%s", frames)
+	}
+	d.press("esc e tab backspace enter").hasRun(t, "tortuga adapter-mgmt update -r lab -p Default -d password")
+}
+
+func TestCommandsThatSucceededAreNotRunAgain(t *testing.T) {
+	d := fullCluster("").open(80, 24)
+	d.failures = []error{nil, model.Errorf(model.OperationFailed, "it still has nodes")}
+	d.press("]] space space d y").hasRun(t, "tortuga delete-hardware-profile rack1", "tortuga delete-hardware-profile cloud")
+	d.shows(t, "it still has nodes")
+	d.press("y").hasRun(t, "tortuga delete-hardware-profile cloud")
+}
+
+func TestTheMouse(t *testing.T) {
+	d := fullCluster("").open(120, 36)
+	d.click(t, "1 failed")
+	d.shows(t, `1 matching "state:failed"`)
+	d.press("esc").click(t, "ADDRESS")
+	d.click(t, "ADDRESS")
+	d.shows(t, "ADDRESSv")
+	d.click(t, "n080")
+	d.click(t, "r reboot")
+	d.shows(t, "Restart 1 node", "n080")
+	d.click(t, "esc cancel")
+	d.click(t, "Mappings")
+	d.click(t, "·")
+	d.hasRun(t)
+	d.click(t, "·")
+	d.hasRun(t, "tortuga set-profile-mapping --software-profile login --hardware-profile rack1")
+}
+
+// large has racks of 40, and a failure in every 1,999 nodes.
+func large(nodes int) fixture {
+	f := emptyCluster()
+	for id := 1; id <= nodes; id++ {
+		if f.nodes = append(f.nodes, node(id, model.Installed, "")); id%1999 == 0 {
+			f.nodes[id-1].State = model.Failed
+		}
+	}
+	return f
+}
+
+func TestTheMapHidesNoFailureAtAnySize(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	for range 40 {
+		nodes, perRack := 1+random.IntN(3000), 1+random.IntN(300)
+		cluster, broken := emptyCluster(), 1+random.IntN(nodes)
+		for id := 1; id <= nodes; id++ {
+			cluster.nodes = append(cluster.nodes, node(id, model.Installed, ""))
+			cluster.nodes[id-1].Rack = new(id / perRack)
+		}
+		cluster.nodes[broken-1].State = model.Failed
+		d := cluster.open(80+random.IntN(200), 24+random.IntN(30)).press("G 3") // the map is small, and has no cursor to cover a cell
+		_, cells, _ := strings.Cut(d.frame(), "[2] Map")
+		cells, _, _ = strings.Cut(cells, "[3]>")
+		if cells = regexp.MustCompile(`(?m)^.*│`).ReplaceAllString(cells, ""); strings.Count(cells, "!") != 1 {
+			t.Fatalf("node %d of %d, in racks of %d:\n%s", broken, nodes, perRack, d.frame())
+		}
+	}
+}
+
+func TestTheTableKeepsItsOrderAsNodesChange(t *testing.T) {
+	random, d := rand.New(rand.NewPCG(7, 7)), emptyCluster().open(80, 24)
+	states := map[int]model.State{}
+	for range 200 {
+		var batch api.Batch
+		for range random.IntN(20) {
+			id := 1 + random.IntN(60)
+			if states[id] = []model.State{model.Installed, model.Failed, model.Deleted}[random.IntN(3)]; states[id] == model.Deleted {
+				batch.Events = append(batch.Events, api.Event{Name: api.NodeDeleted, NodeID: model.ID(id)})
+			} else {
+				batch.Events = append(batch.Events, changed(node(id, states[id], "")))
+			}
+		}
+		d.send(batch)
+		var got, want []int
+		for _, state := range []model.State{model.Failed, model.Installed} {
+			for id := range 61 {
+				if states[id] == state {
+					want = append(want, id)
 				}
 			}
 		}
-	}
-}
-
-func TestTheCursorStaysOnItsNodeAndAPasteIsNeverKeys(t *testing.T) {
-	w := open(80, 24, 200)
-	typeIn(w, "jjj")
-	boot(w)
-	if _, command := w.Update(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("q"), Paste: true}); command != nil || w.selected().Name != "n004.lab" {
-		t.Errorf("the cursor is on %s, and the paste gave a command: %v", w.selected().Name, command != nil)
-	}
-	for filter, want := range map[string]string{"n[001-003,150]": "4 matching", "installed": "2 matching", "n1*0": "10 matching", "10.0.0.200": "1 matching", "n[": "0 matching"} {
-		typeIn(w, "/"+filter)
-		if !strings.Contains(w.View(), "Nodes 200, "+want) {
-			t.Errorf("%s: want %s in\n%s", filter, want, w.View())
+		for _, row := range d.Nodes.All() {
+			got = append(got, int(row.Value.ID))
 		}
-		w.Update(tea.KeyMsg{Type: tea.KeyEsc})
-	}
-	w.Update(api.Batch{Events: []api.Event{{Name: api.NodeDeleted, NodeID: 4, Subject: "n004.lab"}}})
-	if frame := w.View(); !strings.Contains(frame, "Nodes 199 ") || !strings.Contains(frame, "n004 deleted") {
-		t.Errorf("the deleted node is still there:\n%s", frame)
-	}
-}
-
-// BenchmarkBatch is a tenth of a second of 5,000 events a second, at 100,000 nodes.
-func BenchmarkBatch(b *testing.B) {
-	w := open(120, 36, 100_000)
-	var batch api.Batch
-	for i := range 250 {
-		batch.Events = append(batch.Events, stage(1+i*397, model.StageKernel, "", 1), changed(1+i*397, model.Provisioned, ""))
-	}
-	for b.Loop() {
-		w.Update(batch)
-		w.View()
-	}
-}
-
-// BenchmarkFirstFrame decodes a snapshot of 10,000 nodes and draws it.
-func BenchmarkFirstFrame(b *testing.B) {
-	batch := api.Batch{Status: &api.Status{SetUp: true}}
-	for id := range 10_000 {
-		batch.Snapshot = append(batch.Snapshot, *changed(id+1, model.Installed, "").Node)
-	}
-	line, _ := json.Marshal(batch)
-	for b.Loop() {
-		w, received := open(120, 36, 0), api.Batch{}
-		if err := json.Unmarshal(line, &received); err != nil {
-			b.Fatal(err)
+		if !slices.Equal(got, want) {
+			t.Fatalf("the order is %v, want %v", got, want)
 		}
-		w.Update(received)
-		w.View()
 	}
 }

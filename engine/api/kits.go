@@ -52,11 +52,13 @@ type KitDeletion struct {
 
 // Component is a part of a kit.
 type Component struct {
-	Description string `json:"description"`
-	Kit         KitRef `json:"kit"`
-	Name        string `json:"name"`
-	PuppetClass string `json:"puppetClass,omitempty"`
-	Version     string `json:"version"`
+	ComputeOnly   bool   `json:"computeOnly,omitempty"`
+	Description   string `json:"description"`
+	InstallerOnly bool   `json:"installerOnly,omitempty"`
+	Kit           KitRef `json:"kit"`
+	Name          string `json:"name"`
+	PuppetClass   string `json:"puppetClass,omitempty"`
+	Version       string `json:"version"`
 }
 
 // ComponentFilter narrows the list of components.

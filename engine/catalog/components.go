@@ -22,7 +22,7 @@ func (f Found) Ref() model.Component { return f.Kit.Ref(f.Name) }
 // View is a component as clients see it.
 func (f Found) View() api.Component {
 	return api.Component{Kit: api.KitRef{Name: f.Kit.Name, Version: f.Kit.Version, Iteration: f.Kit.Iteration},
-		Name: f.Name, Version: cmp.Or(f.Version, f.Kit.Version), Description: f.Description, PuppetClass: f.PuppetClass}
+		Name: f.Name, Version: cmp.Or(f.Version, f.Kit.Version), Description: f.Description, PuppetClass: f.PuppetClass, ComputeOnly: f.ComputeOnly, InstallerOnly: f.InstallerOnly}
 }
 
 // Suits reports whether the component can run on an OS. Any may, where nodes bring their own.

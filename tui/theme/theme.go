@@ -1,22 +1,34 @@
-// Package theme has the workbench's styles. It must import only lipgloss, and
-// its path must sort before Bubble Tea's, so that its init runs first.
+// Package theme has the workbench's styles. Of other modules it must import only
+// lipgloss, and its path must sort before Bubble Tea's, so that its init runs first.
 package theme
 
-import "github.com/charmbracelet/lipgloss"
+import (
+	"cmp"
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+)
 
 // Without this, Bubble Tea's own init asks the terminal for its background,
 // and every command waits five seconds on a terminal that does not answer.
-func init() { lipgloss.SetHasDarkBackground(true) }
+func init() { lipgloss.SetHasDarkBackground(!strings.EqualFold(os.Getenv("TORTUGA_THEME"), "light")) }
 
-// The styles keep to the terminal's own palette, so they suit light and dark
-// alike. Nothing is told by style alone, since NO_COLOR removes them all.
+// Unicode reports whether the terminal's locale allows more than ASCII.
+func Unicode() bool {
+	locale := strings.ToLower(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG")))
+	return strings.Contains(locale, "utf-8") || strings.Contains(locale, "utf8")
+}
+
+// The styles keep to the terminal's own palette; on a light one, its yellow and
+// cyan are too pale. Nothing is told by style alone, since NO_COLOR removes them all.
 var (
 	Plain    = lipgloss.NewStyle()
 	Title    = Plain.Bold(true)
-	Accent   = Title.Foreground(lipgloss.Color("6"))
+	Accent   = Title.Foreground(lipgloss.AdaptiveColor{Dark: "6", Light: "4"})
 	Faint    = Plain.Faint(true)
 	Selected = Plain.Reverse(true)
-	Good     = Plain.Foreground(lipgloss.Color("2"))
-	Busy     = Plain.Foreground(lipgloss.Color("3"))
+	Good     = Plain.Foreground(lipgloss.AdaptiveColor{Dark: "2", Light: "28"})
+	Busy     = Plain.Foreground(lipgloss.AdaptiveColor{Dark: "3", Light: "130"})
 	Bad      = Title.Foreground(lipgloss.Color("1"))
 )

@@ -1,18 +1,19 @@
-// Package widget has the pieces that screens share.
+// Package widget has the small pieces that everything on the screen is drawn with.
 package widget
 
 import (
-	"fmt"
 	"strings"
 
+	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
 
 	"cluster/tortuga/store/model"
+	"cluster/tortuga/tui/theme"
 )
 
 // Cut makes any text safe to show, and at most width columns wide.
 func Cut(text string, width int) string {
-	return ansi.Truncate(model.Printable(text), max(width, 0), "~")
+	return ansi.Truncate(model.Printable(text), max(width, 0), "…")
 }
 
 // Fit is Cut, padded to exactly width columns.
@@ -31,6 +32,24 @@ func Wrap(text string, width int) []string {
 	return strings.Split(strings.ReplaceAll(wrapped, unbreakable, "-"), "\n")
 }
 
+// Paragraph wraps text behind an indent, in a style.
+func Paragraph(text string, indent, width int, style lipgloss.Style) []string {
+	lines := Wrap(text, width-indent)
+	for i, line := range lines {
+		lines[i] = Pad("", indent) + style.Render(line)
+	}
+	return lines
+}
+
+// Excerpt is the start of a Paragraph, in at most height lines.
+func Excerpt(text string, indent, width, height int, style lipgloss.Style) []string {
+	lines := Paragraph(model.Clip(text, 4*max(width, 1)*max(height, 1)), indent, width, style)
+	if len(lines) > height && height > 0 {
+		lines[height-1] = ansi.Truncate(lines[height-1], width-1, "") + "…"
+	}
+	return lines[:max(0, min(height, len(lines)))]
+}
+
 // Block cuts or pads styled lines to exactly height lines of at most width columns.
 func Block(lines []string, width, height int) []string {
 	block := make([]string, max(height, 0))
@@ -40,9 +59,7 @@ func Block(lines []string, width, height int) []string {
 	return block
 }
 
-// Bar is a progress bar in ASCII, width columns wide with its percentage.
-func Bar(fraction float64, width int) string {
-	room := max(width-len("[] 100%"), 0)
-	filled := int(fraction * float64(room))
-	return fmt.Sprintf("[%s%s] %3d%%", strings.Repeat("#", filled), strings.Repeat(".", room-filled), int(100*fraction))
+// Rule follows a styled title with a line, up to width columns.
+func Rule(title string, width int) string {
+	return title + theme.Faint.Render(strings.Repeat("─", max(0, width-ansi.StringWidth(title))))
 }

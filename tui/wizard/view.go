@@ -23,9 +23,7 @@ type sheet struct {
 func (s *sheet) add(line string) { s.lines = append(s.lines, line) }
 
 func (s *sheet) paragraph(text string, indent int, style lipgloss.Style) {
-	for _, line := range widget.Wrap(text, s.width-indent) {
-		s.add(widget.Pad("", indent) + style.Render(line))
-	}
+	s.lines = append(s.lines, widget.Paragraph(text, indent, s.width, style)...)
 }
 
 // View draws the wizard in height lines.
@@ -58,10 +56,8 @@ func (w *Wizard) drawPage(s *sheet, p *page) (hints string) {
 		if field.choices != nil {
 			drawChoices(s, field, label)
 		} else {
-			input := field.input
-			input.Width = max(s.width-labelWidth-5, 1)
-			input.SetCursor(input.Position()) // scrolls a long value to its cursor
-			s.add(label + "[" + widget.Pad(input.View(), input.Width+1) + "]")
+			room := max(s.width-labelWidth-4, 1)
+			s.add(label + "[" + widget.Pad(widget.Input(&field.input, room, focused), room) + "]")
 		}
 		if focused && w.problem != "" {
 			s.paragraph("! "+w.problem, labelWidth+2, theme.Bad)

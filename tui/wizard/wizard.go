@@ -138,14 +138,7 @@ func (w *Wizard) pageKey(key tea.KeyMsg) tea.Cmd {
 	return nil
 }
 
-func (w *Wizard) focusOn(index int) {
-	fields := w.pages[w.at].fields
-	for _, field := range fields {
-		field.input.Blur()
-	}
-	w.focus, w.problem = index, ""
-	fields[index].input.Focus()
-}
+func (w *Wizard) focusOn(index int) { w.focus, w.problem = index, "" }
 
 func (w *Wizard) submit(page *page) tea.Cmd {
 	for i, field := range page.fields {

@@ -16,9 +16,9 @@ func importConfigs(choice *api.ConfigChoice) *cobra.Command {
 	command := &cobra.Command{Use: "import", Short: "Create profiles from a file, all or none", RunE: run(func(in *invocation) (err error) {
 		input := api.NewConfigs{Adapter: choice.Adapter, Replace: in.has("force")}
 		if jsonFile != "" {
-			input.Profiles, err = readFile(jsonFile, formats.ConfigsFromJSON)
+			input.Profiles, err = readFile(in, jsonFile, formats.ConfigsFromJSON)
 		} else {
-			input.Profiles, err = readFile(iniFile, configsFromINI)
+			input.Profiles, err = readFile(in, iniFile, in.configsFromINI)
 		}
 		if err == nil {
 			err = do(in, api.CreateConfigs, input)
@@ -41,13 +41,13 @@ func importConfigs(choice *api.ConfigChoice) *cobra.Command {
 	return command
 }
 
-func configsFromINI(text string) ([]api.NewConfig, error) {
+func (in *invocation) configsFromINI(text string) ([]api.NewConfig, error) {
 	file, err := formats.ParseINI(text)
 	if err != nil {
 		return nil, err
 	}
 	for _, text := range file.Notes {
-		note("%s", text)
+		in.note("%s", text)
 	}
 	return formats.ConfigsFromINI(file)
 }

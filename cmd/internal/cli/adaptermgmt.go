@@ -50,14 +50,14 @@ func onConfig(name, short string, profile *string, body func(*invocation) error)
 }
 
 // settingsFlag is read late, because the flag parser would repeat a faulty value in its error.
-func settingsFlag(command *cobra.Command) (read func() ([]api.Setting, error)) {
+func settingsFlag(command *cobra.Command) (read func(*invocation) ([]api.Setting, error)) {
 	pairs := command.Flags().StringArrayP("setting", "s", nil, "set `KEY=VALUE`, where VALUE may be @FILE")
-	return func() (settings []api.Setting, err error) {
+	return func(in *invocation) (settings []api.Setting, err error) {
 		for _, pair := range *pairs {
 			key, value, found := strings.Cut(pair, "=")
 			if !found || value == "" {
 				return nil, model.Errorf(model.InvalidArgument, "A setting has no value; write each as -s KEY=VALUE, and remove one with 'update -d KEY'")
-			} else if value, err = secret(value); err != nil {
+			} else if value, err = in.secret(value); err != nil {
 				return nil, err
 			}
 			settings = append(settings, api.Setting{Key: key, Value: value})
@@ -67,9 +67,9 @@ func settingsFlag(command *cobra.Command) (read func() ([]api.Setting, error)) {
 }
 
 func createConfig(choice *api.ConfigChoice) *cobra.Command {
-	var read func() ([]api.Setting, error)
+	var read func(*invocation) ([]api.Setting, error)
 	command := onConfig("create", "Create a profile", &choice.Profile, func(in *invocation) error {
-		settings, err := read()
+		settings, err := read(in)
 		if err != nil {
 			return err
 		}
@@ -81,10 +81,10 @@ func createConfig(choice *api.ConfigChoice) *cobra.Command {
 
 func updateConfig(choice *api.ConfigChoice) *cobra.Command {
 	var input api.ConfigChange
-	var read func() ([]api.Setting, error)
+	var read func(*invocation) ([]api.Setting, error)
 	command := onConfig("update", "Set and delete settings", &choice.Profile, func(in *invocation) (err error) {
 		input.ConfigChoice = *choice
-		if input.Set, err = read(); err == nil {
+		if input.Set, err = read(in); err == nil {
 			err = do(in, api.UpdateConfig, input)
 		}
 		if err != nil || !in.has("verbose") {
@@ -109,10 +109,10 @@ func updateConfig(choice *api.ConfigChoice) *cobra.Command {
 
 func checkConfig(choice *api.ConfigChoice) *cobra.Command {
 	var input api.ConfigChange
-	var read func() ([]api.Setting, error)
+	var read func(*invocation) ([]api.Setting, error)
 	command := onConfig("check", "Try the connection; -s and -d try a change without storing it", &choice.Profile, func(in *invocation) (err error) {
 		input.ConfigChoice = *choice
-		if input.Set, err = read(); err != nil {
+		if input.Set, err = read(in); err != nil {
 			return err
 		}
 		checked, err := call(in, api.CheckConfig, input)
@@ -141,7 +141,7 @@ func deleteConfig(choice *api.ConfigChoice) *cobra.Command {
 		if !in.has("force") {
 			if err := do(in, api.ListConfigs, *choice); err != nil {
 				return err
-			} else if err := confirm("Delete the configuration profile %s of resource adapter %s?", choice.Profile, choice.Adapter); err != nil {
+			} else if err := in.confirm("Delete the configuration profile %s of resource adapter %s?", choice.Profile, choice.Adapter); err != nil {
 				return err
 			}
 		}

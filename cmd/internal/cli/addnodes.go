@@ -32,12 +32,12 @@ func addNodes() *cobra.Command {
 				return usageError("The MAC address is empty; to discover machines, give --count alone")
 			}
 			if file != "" {
-				if input.Nodes, err = readMACFile(file); err != nil {
+				if input.Nodes, err = in.readMACFile(file); err != nil {
 					return err
 				}
 				if input.Count != 0 {
 					input.Count = 0
-					note("Ignoring --count, because --mac-file says how many nodes there are.")
+					in.note("Ignoring --count, because --mac-file says how many nodes there are.")
 				}
 			} else if len(macs)+len(addresses)+len(name) > 0 {
 				input.Nodes = []api.NewNode{{Name: name, NICs: nicsOf(macs, addresses)}}
@@ -86,7 +86,7 @@ func announce(in *invocation, request api.Request, quiet bool) {
 		in.line(" Use 'get-node-requests -r %s' to query request status", request.ID)
 	}
 	for _, warning := range request.Warnings {
-		note("Warning: %s", warning)
+		in.note("Warning: %s", warning)
 	}
 }
 
@@ -102,13 +102,13 @@ func nicsOf(macs, addresses []string) []api.NewNodeNIC {
 	return nics
 }
 
-func readMACFile(path string) ([]api.NewNode, error) {
-	machines, err := readFile(path, model.ParseMACList)
+func (in *invocation) readMACFile(path string) ([]api.NewNode, error) {
+	machines, err := readFile(in, path, model.ParseMACList)
 	if err != nil {
 		return nil, err
 	}
 	for _, text := range machines.Notes {
-		note("%s", text)
+		in.note("%s", text)
 	}
 	return api.NodesFromList(machines), nil
 }

@@ -27,7 +27,7 @@ func adminChangeFlags(command *cobra.Command, change *api.AdminChange) {
 
 func changeAdmin(in *invocation, route api.Route[api.AdminChange, api.Admin], change api.AdminChange) (admin api.Admin, err error) {
 	if change.Password != nil {
-		if *change.Password, err = secret(*change.Password); err != nil {
+		if *change.Password, err = in.secret(*change.Password); err != nil {
 			return admin, err
 		}
 	}
@@ -45,7 +45,7 @@ func addAdmin() *cobra.Command {
 		RunE: run(func(in *invocation) error {
 			admin, err := changeAdmin(in, api.AddAdmin, input)
 			if admin.Password != "" {
-				note("The password of [%s] is %s", admin.Username, admin.Password)
+				in.note("The password of [%s] is %s", admin.Username, admin.Password)
 			}
 			return err
 		}),

@@ -75,18 +75,18 @@ func restore(in *invocation) error {
 	} else if info, err := os.Stat(string(in.root)); err == nil && int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
 		return in.notOwner()
 	}
-	file, err := openFile(in.args[0])
+	file, err := in.openFile(in.args[0])
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	size, _ := file.Seek(0, io.SeekEnd)
 	_, _ = file.Seek(0, io.SeekStart) // a pipe has no size, and so no bar
-	bar := newBar()
+	bar := in.newBar()
 	aside, err := backup.Restore(bar.following(file, size, "unpacking"), in.root, func() error {
 		bar.clear()
 		if _, err := os.Stat(in.root.Store()); err == nil && !in.has("force") {
-			if err := confirm("Replace the cluster in %s with the backup?", in.root); err != nil {
+			if err := in.confirm("Replace the cluster in %s with the backup?", in.root); err != nil {
 				return err
 			}
 		}
@@ -101,7 +101,7 @@ func restore(in *invocation) error {
 	in.client = nil
 	status, err := call(in, api.GetStatus, api.None{})
 	for _, warning := range status.Warnings {
-		note("Warning: %s", warning)
+		in.note("Warning: %s", warning)
 	}
 	return err
 }

@@ -8,13 +8,18 @@ import (
 	"cluster/tortuga/tui/widget"
 )
 
-// bar is a progress bar on standard error. Without a terminal it shows nothing.
-type bar struct{ visible bool }
+// bar shows progress on standard error or in the workbench. Without either it shows nothing.
+type bar struct {
+	visible bool
+	report  func(fraction float64, label string)
+}
 
-func newBar() bar { return bar{visible: isTerminal(os.Stderr)} }
+func (in *console) newBar() bar { return bar{in.given == nil && isTerminal(os.Stderr), in.progress} }
 
 func (b bar) show(fraction float64, label string) {
-	if b.visible {
+	if b.report != nil {
+		b.report(fraction, label)
+	} else if b.visible {
 		fmt.Fprintf(os.Stderr, "\r%s %s\x1b[K", widget.Bar(fraction, 36), widget.Cut(label, 40))
 	}
 }
@@ -27,7 +32,7 @@ func (b bar) clear() {
 
 // following shows how much of a file has been read.
 func (b bar) following(r io.Reader, size int64, label string) io.Reader {
-	if !b.visible || size <= 0 {
+	if !b.visible && b.report == nil || size <= 0 {
 		return r
 	}
 	return io.TeeReader(r, &counter{bar: b, size: size, label: label})

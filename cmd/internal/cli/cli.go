@@ -96,7 +96,7 @@ func report(command *cobra.Command, err error) (status int) {
 		status = int(failure.Code)
 	}
 	for line := range strings.Lines(message) {
-		note("%s", strings.TrimSuffix(line, "\n"))
+		terminal().note("%s", strings.TrimSuffix(line, "\n"))
 	}
 	return status
 }

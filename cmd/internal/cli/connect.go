@@ -47,7 +47,7 @@ func (in *invocation) attach() (running bool, err error) {
 	}
 	client := api.Local(in.root.Socket())
 	if in.remote = settings.URL != ""; in.remote {
-		if client, err = settings.remote(in.root); err != nil {
+		if client, err = settings.remote(in); err != nil {
 			return false, err
 		}
 	} else if err = in.knock(); errors.Is(err, fs.ErrPermission) {
@@ -55,7 +55,7 @@ func (in *invocation) attach() (running bool, err error) {
 	} else if err != nil {
 		return false, nil //nolint:nilerr // no engine listens
 	}
-	if client.Header, err = settings.header(); err == nil {
+	if client.Header, err = settings.header(in); err == nil {
 		in.client = client
 	}
 	return err == nil, err

@@ -17,7 +17,6 @@ import (
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/api/formats"
-	"cluster/tortuga/engine/layout"
 	"cluster/tortuga/store/model"
 )
 
@@ -68,9 +67,9 @@ func (c connection) over(lower connection) connection {
 func (in *invocation) connection() (connection, error) {
 	flags := in.command.Flags()
 	flag := func(name string) string { value, _ := flags.GetString(name); return value }
-	file, err := readConfig(flag("config"))
-	password, passwordErr := secret(flag("password"))
-	token, tokenErr := secret(flag("token"))
+	file, err := in.readConfig(flag("config"))
+	password, passwordErr := in.secret(flag("password"))
+	token, tokenErr := in.secret(flag("token"))
 	variable := func(name string) string { return os.Getenv(variablePrefix + name) }
 	unverified, _ := strconv.ParseBool(variable("NO_VERIFY"))
 	environment := connection{variable("URL"), variable("USERNAME"), variable("PASSWORD"), variable("TOKEN"), verifying(unverified, variable("CA_FILE"))}
@@ -85,7 +84,7 @@ func verifying(not bool, caFile string) formats.Text {
 	return formats.Text(caFile)
 }
 
-func readConfig(path string) (connection, error) {
+func (in *invocation) readConfig(path string) (connection, error) {
 	if path == "" {
 		home, err := os.UserHomeDir()
 		path = filepath.Join(home, ".tortuga", "config")
@@ -93,7 +92,7 @@ func readConfig(path string) (connection, error) {
 			return connection{}, nil //nolint:nilerr // most users have none
 		}
 	}
-	return readFile(path, func(text string) (c connection, err error) {
+	return readFile(in, path, func(text string) (c connection, err error) {
 		if err := formats.DecodeJSON(text, &c, true); err != nil {
 			return c, model.Errorf(model.Configuration, "%v", err)
 		}
@@ -101,7 +100,7 @@ func readConfig(path string) (connection, error) {
 	})
 }
 
-func (c connection) header() (_ http.Header, err error) {
+func (c connection) header(in *invocation) (_ http.Header, err error) {
 	request := http.Request{Header: http.Header{}}
 	if login := os.Getenv("SUDO_USER"); login != "" && c.URL == "" {
 		request.Header.Set(api.LoginHeader, model.Printable(login))
@@ -111,7 +110,7 @@ func (c connection) header() (_ http.Header, err error) {
 		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(model.Printable(c.Token)))
 	case c.Username != "":
 		if c.Password == "" {
-			c.Password, err = askPassword(c.Username)
+			c.Password, err = in.askPassword(c.Username)
 		}
 		request.SetBasicAuth(c.Username, c.Password)
 	case c.Password != "":
@@ -121,17 +120,17 @@ func (c connection) header() (_ http.Header, err error) {
 }
 
 // remote trusts the given CA, or else this machine's own installer's and the system's.
-func (c connection) remote(root layout.Root) (*api.Client, error) {
+func (c connection) remote(in *invocation) (*api.Client, error) {
 	verify, notBoolean := strconv.ParseBool(cmp.Or(string(c.Verify), "true"))
 	config := &tls.Config{InsecureSkipVerify: notBoolean == nil && !verify}
 	if notBoolean != nil {
-		text, err := readText(string(c.Verify))
+		text, err := in.readText(string(c.Verify))
 		if config.RootCAs = x509.NewCertPool(); err != nil {
 			return nil, err
 		} else if !config.RootCAs.AppendCertsFromPEM([]byte(text)) {
 			return nil, model.Errorf(model.Configuration, "%s holds no certificate; copy etc/CA/ca.pem from the installer", c.Verify)
 		}
-	} else if own, err := os.ReadFile(root.ClientCA()); err == nil && verify {
+	} else if own, err := os.ReadFile(in.root.ClientCA()); err == nil && verify {
 		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/signal"
@@ -9,6 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"cluster/tortuga/cmd/internal/demo"
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/layout"
+	"cluster/tortuga/tui"
 )
 
 func demoCommand() *cobra.Command {
@@ -32,7 +36,11 @@ func demoCommand() *cobra.Command {
 			if headless {
 				return demo.Headless(ctx, nodes)
 			}
-			return demo.Interactive(ctx, nodes)
+			return demo.Interactive(ctx, nodes, func(ctx context.Context, root layout.Root) error {
+				// As remote, because no command may start an engine of its own in that root.
+				in.root, in.client, in.remote = root, api.Local(root.Socket()), true
+				return tui.Run(ctx, tui.Options{Client: in.client, Commands: newRunner(in), Banner: "These machines are simulated. TORTUGA_ROOT=" + string(root)})
+			})
 		}),
 	}
 	command.Flags().IntVar(&nodes, "nodes", 48, "how many machines to simulate")

@@ -42,7 +42,7 @@ func events() *cobra.Command {
 
 func printEvents(in *invocation, batch api.Batch) error {
 	if batch.Gap {
-		note("Events came faster than they were read, and some are missing here.")
+		in.note("Events came faster than they were read, and some are missing here.")
 	}
 	asJSON, encoder := in.wantsJSON(), json.NewEncoder(in.out)
 	for _, event := range batch.Events {

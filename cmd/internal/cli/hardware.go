@@ -15,14 +15,14 @@ import (
 
 func createHardwareProfile() *cobra.Command {
 	var input api.NewHardwareProfile
-	var applyTemplate func() error
+	var applyTemplate func(*invocation) error
 	command := named(&cobra.Command{
 		Use:   "create-hardware-profile",
 		Short: "Create a profile that says where nodes are and how they are named",
 		Example: "  tortuga create-hardware-profile rack1 --defaults --name-format 'n#NNN'\n" +
 			"  tortuga create-hardware-profile elsewhere --location remote",
 	}, &input.Name, func(in *invocation) error {
-		if err := applyTemplate(); err != nil {
+		if err := applyTemplate(in); err != nil {
 			return err
 		}
 		return do(in, api.CreateHardwareProfile, input)

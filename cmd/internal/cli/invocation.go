@@ -1,20 +1,15 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/term"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/layout"
-	"cluster/tortuga/store/model"
 )
 
 // invocation is one run of a command.
@@ -23,15 +18,19 @@ type invocation struct {
 	command *cobra.Command
 	args    []string
 	root    layout.Root
-	out     *bufio.Writer
+	*console
 	// remote is set, like client, by connecting.
 	remote bool
 	client *api.Client
 }
 
 func newInvocation(command *cobra.Command, args []string) (*invocation, error) {
+	if inside, embedded := command.Context().Value(embeddedKey{}).(invocation); embedded {
+		inside.ctx, inside.command, inside.args = command.Context(), command, args
+		return &inside, nil
+	}
 	root, err := layout.FromEnvironment()
-	return &invocation{ctx: command.Context(), command: command, args: args, root: root, out: bufio.NewWriter(os.Stdout)}, err
+	return &invocation{ctx: command.Context(), command: command, args: args, root: root, console: terminal()}, err
 }
 
 // call runs an operation, starting the engine if need be.
@@ -40,7 +39,7 @@ func call[In, Out any](in *invocation, route api.Route[In, Out], input In) (out 
 		return out, err
 	}
 	if in.command.Flag("debug").Value.String() == "debug" {
-		note("%s %s%s", route.Method, in.client.Base, route.Path)
+		in.note("%s %s%s", route.Method, in.client.Base, route.Path)
 	}
 	return route.Call(in.ctx, in.client, input)
 }
@@ -64,16 +63,6 @@ func list[In, Item any](in *invocation, route api.Route[In, []Item], input In, p
 		print(item)
 	}
 	return nil
-}
-
-// line prints one line, with nothing in it that a terminal would act on.
-func (in *invocation) line(format string, args ...any) {
-	_, _ = in.out.WriteString(model.Printable(fmt.Sprintf(format, args...)) + "\n") // Flush reports a failure
-}
-
-// note prints to standard error what a script should not have to parse.
-func note(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, model.Printable(fmt.Sprintf(format, args...)))
 }
 
 // readable gives a command the --json flag.
@@ -138,7 +127,3 @@ func python(value bool) string {
 	}
 	return "False"
 }
-
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
-
-func interactive() bool { return isTerminal(os.Stdin) && isTerminal(os.Stdout) }

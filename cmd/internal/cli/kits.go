@@ -47,7 +47,7 @@ func installKit() *cobra.Command {
 			return err
 		}
 		defer content.Close()
-		bar := newBar()
+		bar := in.newBar()
 		result, err := call(in, api.InstallKit, api.Upload{Content: bar.following(content, size, "installing")})
 		if bar.clear(); err != nil {
 			return err
@@ -76,7 +76,7 @@ func openKit(in *invocation, location string) (content io.ReadCloser, size int64
 		}
 		return response.Body, response.ContentLength, nil
 	}
-	file, err := openFile(location)
+	file, err := in.openFile(location)
 	if err != nil {
 		return nil, 0, err
 	}

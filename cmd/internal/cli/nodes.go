@@ -28,7 +28,7 @@ func updateNodeStatus() *cobra.Command {
 				input.State = string(model.Installed)
 			}
 			result, err := call(in, api.SetNodeStatus, input)
-			noteUnmatched(result)
+			in.noteUnmatched(result)
 			return err
 		}),
 	}
@@ -60,14 +60,14 @@ func updateNode() *cobra.Command {
 				return usageError("Name the nodes once, as the argument or with --node")
 			}
 			input.Spec, input.NICs, input.Confirmed = input.Spec+strings.Join(in.args, ""), nicsOf(macs, addresses), input.Force
-			if input.SoftwareProfile != "" && !input.Force && canAsk() {
+			if input.SoftwareProfile != "" && !input.Force && in.canAsk() {
 				if err := confirmMove(in, &input); err != nil {
 					return err
 				}
 			}
 			result, err := call(in, api.UpdateNodes, input)
-			if noteReinstall(result); err == nil && len(addresses)+len(input.Name) > 0 {
-				note("A running node takes its new name or address when it next boots.")
+			if in.noteReinstall(result); err == nil && len(addresses)+len(input.Name) > 0 {
+				in.note("A running node takes its new name or address when it next boots.")
 			}
 			return err
 		}),
@@ -99,7 +99,7 @@ func confirmMove(in *invocation, input *api.NodeChange) error {
 	}
 	names := nodeNames(slices.DeleteFunc(nodes, func(node api.Node) bool { return node.SoftwareProfile == model.InstallerProfile }))
 	input.Spec, input.Confirmed = cmp.Or(model.Fold(names), input.Spec), true
-	return confirm("Move %s (%s) to [%s] and reinstall? If its OS installs to disk, that WIPES the disks.", model.Plural(len(names), "node"), input.Spec, target.Name)
+	return in.confirm("Move %s (%s) to [%s] and reinstall? If its OS installs to disk, that WIPES the disks.", model.Plural(len(names), "node"), input.Spec, target.Name)
 }
 
 func nodeNames(nodes []api.Node) []string {
@@ -125,7 +125,7 @@ func deleteNode() *cobra.Command {
 				return usageError("Say which nodes to delete")
 			}
 			if i := slices.Index(specs, "-"); i >= 0 {
-				text, err := readText("-")
+				text, err := in.readText("-")
 				if err != nil {
 					return err
 				}
@@ -133,7 +133,7 @@ func deleteNode() *cobra.Command {
 			}
 			input.Spec = strings.Join(specs, ",")
 			result, err := call(in, api.DeleteNodes, input)
-			noteUnmatched(result)
+			in.noteUnmatched(result)
 			return err
 		}),
 	}
@@ -143,8 +143,8 @@ func deleteNode() *cobra.Command {
 	return command
 }
 
-func noteUnmatched(selection api.Selection) {
+func (in *invocation) noteUnmatched(selection api.Selection) {
 	if len(selection.Unmatched) > 0 {
-		note("No node is called %s; the command went ahead with the others.", model.Fold(selection.Unmatched))
+		in.note("No node is called %s; the command went ahead with the others.", model.Fold(selection.Unmatched))
 	}
 }

@@ -50,8 +50,8 @@ func importMedia(in *invocation, input api.Import) error {
 	if err != nil {
 		return err
 	}
-	defer onInterrupt("The engine goes on with the import; 'get-node-requests -r " + request.ID + "' shows how it ends.")()
-	bar := newBar()
+	defer in.onInterrupt("The engine goes on with the import; 'get-node-requests -r " + request.ID + "' shows how it ends.")()
+	bar := in.newBar()
 	for err == nil && request.State == model.Pending {
 		bar.show(request.Progress.Fraction(), request.Progress.Doing)
 		request, err = call(in, api.GetRequest, api.RequestQuery{Target: api.Target{Name: request.ID}, Wait: true})

@@ -46,7 +46,7 @@ func setParameters(in *invocation) error {
 	case 2:
 		input.Set = []api.Setting{{Key: in.args[0], Value: in.args[1]}}
 	case 0:
-		text, err := readText("-")
+		text, err := in.readText("-")
 		if err != nil {
 			return err
 		}

@@ -20,9 +20,9 @@ func rebootNode() *cobra.Command {
 		RunE: run(func(in *invocation) error {
 			result, err := call(in, api.RebootNodes, input)
 			if err != nil || !input.Reinstall {
-				return reached(result, err, "No agent is connected on %s; restart "+powerControl)
+				return in.reached(result, err, "No agent is connected on %s; restart "+powerControl)
 			}
-			noteReinstall(result)
+			in.noteReinstall(result)
 			return nil
 		}),
 	}
@@ -32,14 +32,14 @@ func rebootNode() *cobra.Command {
 	return command
 }
 
-func noteReinstall(result api.PowerResult) {
-	if noteUnmatched(result.Selection); len(result.Unreachable) > 0 {
-		note("The reinstall happens at the next network boot, but no agent is connected on %s; restart by hand.", model.Fold(result.Unreachable))
+func (in *invocation) noteReinstall(result api.PowerResult) {
+	if in.noteUnmatched(result.Selection); len(result.Unreachable) > 0 {
+		in.note("The reinstall happens at the next network boot, but no agent is connected on %s; restart by hand.", model.Fold(result.Unreachable))
 	}
 }
 
-func reached(result api.PowerResult, err error, complaint string) error {
-	if noteUnmatched(result.Selection); err != nil || len(result.Unreachable) == 0 {
+func (in *invocation) reached(result api.PowerResult, err error, complaint string) error {
+	if in.noteUnmatched(result.Selection); err != nil || len(result.Unreachable) == 0 {
 		return err
 	}
 	return model.Errorf(model.OperationFailed, complaint, model.Fold(result.Unreachable))
@@ -68,7 +68,7 @@ func powerCommand(route api.Route[api.NodeChoice, api.PowerResult], complaint st
 	var input api.NodeChoice
 	command.RunE = run(func(in *invocation) error {
 		result, err := call(in, route, input)
-		return reached(result, err, complaint)
+		return in.reached(result, err, complaint)
 	})
 	nodesFlag(command.Flags(), &input.Spec, "", "the nodes, as a `NODESPEC`")
 	required(command, "node")

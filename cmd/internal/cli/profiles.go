@@ -44,17 +44,17 @@ func profileUpdateFlags(command *cobra.Command, change *api.ProfileChange) {
 }
 
 // templateFlags returns what completes a new profile from the template, if one was given.
-func templateFlags[New any](command *cobra.Command, input *New, name *string, fill func(*New, string) error) (apply func() error) {
+func templateFlags[New any](command *cobra.Command, input *New, name *string, fill func(*New, string) error) (apply func(*invocation) error) {
 	var path string
 	flags := command.Flags()
 	flags.StringVarP(&path, "template", "t", "", "take what the flags leave open from a JSON `FILE`, as the get command prints it")
 	flags.FuncP("json-file", "j", "template", func(text string) error { return flags.Set("template", text) })
 	flags.Lookup("json-file").Hidden = true
-	return func() error {
+	return func(in *invocation) error {
 		if !flags.Changed("template") {
 			return nil
 		}
-		_, err := readFile(path, func(text string) (api.None, error) { return api.None{}, fill(input, text) })
+		_, err := readFile(in, path, func(text string) (api.None, error) { return api.None{}, fill(input, text) })
 		if err == nil && *name == "" {
 			return usageError("The template has no name; give one with --name")
 		}

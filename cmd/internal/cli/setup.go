@@ -10,7 +10,6 @@ import (
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/api/formats"
 	"cluster/tortuga/store/model"
-	"cluster/tortuga/tui"
 )
 
 func setup() *cobra.Command {
@@ -27,11 +26,11 @@ func setup() *cobra.Command {
 			} else if in.command.Flags().NFlag() == 0 {
 				return usageError("The wizard needs a terminal; use --defaults, or answer with flags")
 			}
-			if input.AdminPassword, err = secret(input.AdminPassword); err != nil {
+			if input.AdminPassword, err = in.secret(input.AdminPassword); err != nil {
 				return err
 			}
 			if responses != "" {
-				if err := readResponses(responses, &input); err != nil {
+				if err := in.readResponses(responses, &input); err != nil {
 					return err
 				}
 			}
@@ -46,7 +45,7 @@ func setup() *cobra.Command {
 				return err
 			}
 			for _, warning := range result.Warnings {
-				note("Warning: %s", warning)
+				in.note("Warning: %s", warning)
 			}
 			if in.remote {
 				return nil
@@ -80,8 +79,8 @@ func setup() *cobra.Command {
 }
 
 // readResponses fills in what no flag has set.
-func readResponses(path string, input *api.Setup) error {
-	file, err := readFile(path, formats.ParseINI)
+func (in *invocation) readResponses(path string, input *api.Setup) error {
+	file, err := readFile(in, path, formats.ParseINI)
 	if err != nil {
 		return err
 	}
@@ -99,18 +98,4 @@ func readResponses(path string, input *api.Setup) error {
 		}
 	}
 	return nil
-}
-
-func openWorkbench(in *invocation) error {
-	if !interactive() {
-		return in.command.Help()
-	}
-	if err := in.connectOrCreate(); err != nil {
-		return err
-	}
-	// A wrong URL or password is better told here than on the full screen.
-	if err := do(in, api.GetStatus, api.None{}); err != nil {
-		return err
-	}
-	return tui.Run(in.ctx, in.client, "")
 }

@@ -11,14 +11,14 @@ import (
 func createSoftwareProfile() *cobra.Command {
 	var input api.NewSoftwareProfile
 	var mediaRequired *bool
-	var applyTemplate func() error
+	var applyTemplate func(*invocation) error
 	command := named(&cobra.Command{
 		Use:   "create-software-profile",
 		Short: "Create a profile that says what runs on nodes",
 		Example: "  tortuga create-software-profile compute --os debian-12-x86_64 --max-nodes 100\n" +
 			"  tortuga create-software-profile gpu --template template.json",
 	}, &input.Name, func(in *invocation) error {
-		if err := applyTemplate(); err != nil {
+		if err := applyTemplate(in); err != nil {
 			return err
 		} else if mediaRequired != nil {
 			input.NoOSMedia = !*mediaRequired

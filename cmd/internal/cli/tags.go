@@ -46,7 +46,7 @@ func keysFlag(command *cobra.Command, keys *[]string) {
 func tagCommand(input *api.TagChange, command *cobra.Command) *cobra.Command {
 	command.RunE = run(func(in *invocation) error {
 		result, err := call(in, api.ChangeTags, *input)
-		noteUnmatched(result)
+		in.noteUnmatched(result)
 		return err
 	})
 	flags := command.Flags()
@@ -61,7 +61,7 @@ func deleteTags() *cobra.Command {
 	var input api.TagKeys
 	command := &cobra.Command{Use: "delete", Short: "Remove tags from everything", RunE: run(func(in *invocation) error {
 		if !in.has("force") {
-			if err := confirm("Remove %s from every node and profile?", strings.Join(input.Keys, ", ")); err != nil {
+			if err := in.confirm("Remove %s from every node and profile?", strings.Join(input.Keys, ", ")); err != nil {
 				return err
 			}
 		}

@@ -11,8 +11,8 @@ import (
 
 // waitForNodes outlasts a restart of the engine, as the nodes do.
 func waitForNodes(in *invocation, request api.Request) error {
-	defer onInterrupt("The nodes stay added, and go on installing or waiting for their machines; delete-node removes them.")()
-	bar := newBar()
+	defer in.onInterrupt("The nodes stay added, and go on installing or waiting for their machines; delete-node removes them.")()
+	bar := in.newBar()
 	defer bar.clear()
 	told := map[model.ID]string{}
 	for reached := true; ; {
@@ -21,7 +21,7 @@ func waitForNodes(in *invocation, request api.Request) error {
 			if node.Message != told[node.ID] && node.State == model.Discovered {
 				if told[node.ID] = node.Message; node.Message != "" {
 					bar.clear()
-					note("%s %s", node.Name, node.Message)
+					in.note("%s %s", node.Name, node.Message)
 				}
 			}
 			bar.show(float64(installed)/float64(request.Count), fmt.Sprintf("%d of %d Installed", installed, request.Count))
@@ -32,7 +32,7 @@ func waitForNodes(in *invocation, request api.Request) error {
 		if reached {
 			reached = false
 			bar.clear()
-			note("The nodes are stored, but the engine has ended. Waiting for another tortuga command to start it.")
+			in.note("The nodes are stored, but the engine has ended. Waiting for another tortuga command to start it.")
 		}
 		time.Sleep(500 * time.Millisecond)
 	}

@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -86,6 +87,15 @@ func (c *cluster) configure(ctx context.Context, site rack.Site, nodes int) (err
 		machines[i].NICs = []api.NewNodeNIC{{MAC: macOf(i + 1).String()}}
 	}
 	c.request = step(ctx, c, &err, api.AddNodes, api.NewNodes{SoftwareProfile: profile, Nodes: machines})
+	return err
+}
+
+// fillRacks gives the map something to group by.
+func (c *cluster) fillRacks(ctx context.Context, nodes int) (err error) {
+	size := min(40, max(4, nodes/4))
+	for first := 1; first <= nodes; first += size {
+		step(ctx, c, &err, api.UpdateNodes, api.NodeChange{Spec: fmt.Sprintf("n[%03d-%03d]", first, min(first+size-1, nodes)), Rack: new(1 + first/size)})
+	}
 	return err
 }
 

@@ -15,8 +15,8 @@ import (
 
 	"cluster/tortuga/cmd/internal/demo/rack"
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/layout"
 	"cluster/tortuga/store/model"
-	"cluster/tortuga/tui"
 )
 
 // MaxNodes bounds the demo, where each machine costs two sockets and a folder.
@@ -54,9 +54,12 @@ func Headless(ctx context.Context, nodes int) error {
 
 // Interactive opens the workbench on a rack that boots at a pace to watch, and
 // in which a few machines fail.
-func Interactive(ctx context.Context, nodes int) error {
+func Interactive(ctx context.Context, nodes int, workbench func(context.Context, layout.Root) error) error {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	return withCluster(ctx, nodes, func(ctx context.Context, c *cluster) error {
+		if err := c.fillRacks(ctx, nodes); err != nil {
+			return err
+		}
 		ctx, stop := context.WithCancel(ctx)
 		var machines sync.WaitGroup
 		defer machines.Wait()
@@ -71,7 +74,7 @@ func Interactive(ctx context.Context, nodes int) error {
 				misbehave(ctx, machine, number, number > nodes, slots)
 			})
 		}
-		return tui.Run(ctx, c.client, "These machines are simulated. TORTUGA_ROOT="+string(c.root))
+		return workbench(ctx, c.root)
 	})
 }
 

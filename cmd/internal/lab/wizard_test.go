@@ -3,44 +3,12 @@
 package lab
 
 import (
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"cluster/tortuga/cmd/internal/harness"
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
 )
-
-// terminal is tortuga in tmux, at 80 by 24.
-type terminal struct {
-	t      *testing.T
-	socket string
-}
-
-func openTerminal(t *testing.T, in *harness.Installer) terminal {
-	term := terminal{t, filepath.Join(t.TempDir(), "tmux")}
-	sh(t, "TORTUGA_ROOT=%s HOME=%s tmux -S %s -f /dev/null new-session -d -x 80 -y 24 %s/tortuga", in.Root, t.TempDir(), term.socket, harness.Programs)
-	t.Cleanup(term.hangUp)
-	return term
-}
-
-func (term terminal) hangUp() { _ = exec.Command("tmux", "-S", term.socket, "kill-server").Run() }
-
-// at waits for all of the texts, and then presses keys.
-func (term terminal) at(texts []string, keys string) {
-	term.t.Helper()
-	var screen string
-	defer func() { term.t.Logf("\n%s", screen) }()
-	for _, text := range texts {
-		harness.Eventually(term.t, text, func() bool {
-			screen = sh(term.t, "tmux -S %s capture-pane -p", term.socket)
-			return strings.Contains(strings.Join(strings.Fields(screen), " "), text)
-		})
-	}
-	sh(term.t, "tmux -S %s send-keys %s", term.socket, keys)
-}
 
 func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	const mac = "52:54:00:00:00:04"
@@ -52,7 +20,7 @@ func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	sh(t, "%s ip addr add 10.99.0.9/24 dev eth0", site)
 	daemon(t, "%s dnsmasq --keep-in-foreground --conf-file=/dev/null --pid-file= --leasefile-ro --port=0 --dhcp-range=10.99.0.50,10.99.0.60", site)
 	in := harness.NewInstaller(t)
-	term := openTerminal(t, in)
+	term := openTerminal(t, in, "tortuga")
 
 	term.at([]string{"Admin and depot", "enter next"}, "Enter secret Enter typo Enter Enter")
 	term.at([]string{"passwords differ"}, "C-u secret Enter Enter")
@@ -69,14 +37,14 @@ func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	}
 	term.at(nil, "Enter")
 	term.at([]string{"compressing"}, "")
-	term.at([]string{"compute-01 . Discovered 10.77.0.2", "engine: live"}, "")
+	term.at([]string{"compute-01 · Discovered 10.77.0.2", "engine: live"}, "")
 
 	powerOn(t, bios, mac)
 	term.at([]string{"1 booting", "initrd"}, "")
 	term.hangUp()
 	in.AwaitState("compute-01.hpc.test", model.Installed)
-	term = openTerminal(t, in)
-	term.at([]string{"1 up", "compute-01 o Installed", "ready", "compute-01 now Installed"}, "w")
+	term = openTerminal(t, in, "tortuga")
+	term.at([]string{"1 up", "compute-01 ● Installed", "ready", "compute-01 now Installed"}, "w")
 
 	// A second run asks only what is new.
 	term.at([]string{"Operating system", "enter next"}, netbootTree+" Enter Enter")
@@ -85,7 +53,7 @@ func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	term.at([]string{"a profile of that name already"}, "C-u login Enter Enter Enter Enter")
 	term.at([]string{"First nodes"}, "Enter 2 Enter")
 	term.at([]string{"will be done. [ ] Import", "whose disks are blank"}, "Enter")
-	term.at([]string{"2 waiting", "compute-03 . Allocated"}, "w")
+	term.at([]string{"2 waiting", "compute-03 · Allocated"}, "w")
 	term.at([]string{"Operating system", "enter next"}, "Enter Enter")
 	term.at([]string{"name one of the kits: debian-12-x86_64, disk-12-x86_64"}, "debian Enter")
 	term.at([]string{"First profiles"}, "more Enter more Enter Enter Enter Enter Enter")

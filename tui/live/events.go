@@ -1,11 +1,15 @@
-package tui
+package live
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
+	"cluster/tortuga/tui/pane"
+	"cluster/tortuga/tui/theme"
+	"cluster/tortuga/tui/widget"
 )
 
 const (
@@ -15,12 +19,14 @@ const (
 	maxFolded   = 200
 )
 
-// journal is the events pane's history.
-type journal struct {
+// Events is the pane of what has happened, newest last.
+type Events struct {
 	// entries are oldest first.
 	entries []*entry
 	// failures are the reasons already shown, since a failing machine repeats itself.
 	failures map[model.ID]string
+	// back is how far it is scrolled from the newest.
+	back int
 }
 
 type entry struct {
@@ -31,7 +37,8 @@ type entry struct {
 	alarming bool
 }
 
-func (j *journal) add(event api.Event) {
+// Add takes in an event.
+func (j *Events) Add(event api.Event) {
 	alarming := event.Stage == model.StageFailed || event.Name == api.UnknownMachine || event.Node != nil && event.Node.State.NeedsAttention()
 	if event.Name == api.BootStage && !alarming {
 		return // the table shows these
@@ -53,9 +60,12 @@ func (j *journal) add(event api.Event) {
 		added.nodes = 1
 	}
 	j.entries = append(j.entries[max(0, len(j.entries)-journalLength+1):], added)
+	if j.back > 0 {
+		j.back++ // what is being read stays in sight
+	}
 }
 
-func (j *journal) repeatsFailure(event api.Event, alarming bool) bool {
+func (j *Events) repeatsFailure(event api.Event, alarming bool) bool {
 	if !alarming || event.NodeID == 0 {
 		delete(j.failures, event.NodeID)
 		return false
@@ -90,3 +100,32 @@ func (e *entry) subject(width int) string {
 	}
 	return model.Plural(e.nodes, "node")
 }
+
+func (j *Events) Title() (name, detail string) {
+	if j.back > 0 {
+		detail = fmt.Sprintf("%d newer", j.back)
+	}
+	return "Events", detail
+}
+
+func (j *Events) Draw(width, height int, _ bool) (lines []string) {
+	if len(j.entries) == 0 {
+		return widget.Paragraph("Nothing has happened since the engine started.", 1, width, theme.Faint)
+	}
+	j.back = max(0, min(j.back, len(j.entries)-height))
+	entries := j.entries[:len(j.entries)-j.back]
+	for _, e := range entries[max(0, len(entries)-height):] {
+		style, mark := theme.Plain, " "
+		if e.alarming {
+			style, mark = theme.Bad, "!"
+		}
+		when := " " + e.time.Local().Format(time.TimeOnly) + " "
+		lines = append(lines, theme.Faint.Render(when)+style.Render(widget.Cut(mark+" "+e.subject(width/2)+" "+e.summary, width-len(when))))
+	}
+	return lines
+}
+
+func (j *Events) Refresh()               {}
+func (j *Events) Move(lines int)         { j.back = max(0, j.back-lines) }
+func (j *Events) Click(int, int) bool    { return false }
+func (j *Events) Actions() []pane.Action { return nil }

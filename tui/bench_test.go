@@ -1,0 +1,50 @@
+package tui
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+)
+
+// BenchmarkBatch is Update and View for a tenth of a second of 5,000 events a second, at 100,000 nodes.
+func BenchmarkBatch(b *testing.B) {
+	inColour(b)
+	const nodes = 100_000
+	for _, use := range []struct {
+		name, keys    string
+		width, height int
+	}{{"dashboard", "", 120, 36}, {"sorted and filtered", "s s /rack1 space !state:booting enter", 120, 36}, {"map at 300x80", "2 +", 300, 80}} {
+		b.Run(use.name, func(b *testing.B) {
+			d, random := large(nodes).open(use.width, use.height).press(use.keys), rand.New(rand.NewPCG(1, 1))
+			for second := 101; b.Loop(); second++ {
+				b.StopTimer()
+				var batch api.Batch
+				for range 250 {
+					state := []model.State{model.Provisioned, model.Installed, model.Installed, model.Installed}[random.IntN(4)]
+					if random.IntN(50) == 0 {
+						state = model.Failed
+					}
+					batch.Events = append(batch.Events, stage(1+random.IntN(nodes), model.StageKernel, "", second), changed(node(1+random.IntN(nodes), state, "")))
+				}
+				b.StartTimer()
+				d.Update(batch)
+				d.View()
+			}
+		})
+	}
+}
+
+// BenchmarkKeys is the answer to a few keys, at 100,000 nodes.
+func BenchmarkKeys(b *testing.B) {
+	inColour(b)
+	for name, keys := range map[string]string{"move": "j", "filter": "/7 esc", "sort": "s", "regroup": "b", "mark all and ask": "* d esc esc"} {
+		b.Run(name, func(b *testing.B) {
+			d := large(100_000).open(120, 36)
+			for b.Loop() {
+				d.press(keys)
+			}
+		})
+	}
+}

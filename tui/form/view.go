@@ -1,0 +1,189 @@
+package form
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"cluster/tortuga/store/model"
+	"cluster/tortuga/tui/theme"
+	"cluster/tortuga/tui/widget"
+)
+
+// Explain gives each field that has no help that of its flag.
+func (f *Form) Explain(usage func(command, flag string) string) {
+	for _, field := range f.Fields {
+		for _, flag := range field.Flags {
+			if help := usage(f.Command, flag); field.help == "" && help != "" {
+				field.help = strings.ToUpper(help[:1]) + help[1:] + "."
+			}
+		}
+	}
+}
+
+// Hint is a key, and a word for what it does.
+type Hint struct{ Key, Word string }
+
+// Hints are the keys that count now.
+func (f *Form) Hints() []Hint {
+	switch {
+	case f.discarding:
+		return []Hint{{"esc", "discard"}, {"tab", "keep editing"}}
+	case f.armed && !f.onlyAsks():
+		return []Hint{{"y", "go ahead"}, {"esc", "back to the form"}}
+	case f.onlyAsks() && len(f.shown()) > 0:
+		return []Hint{{"y", "go ahead"}, {"space", "choose"}, {"esc", "cancel"}}
+	case f.onlyAsks():
+		return []Hint{{"y", "go ahead"}, {"esc", "cancel"}}
+	}
+	hints := []Hint{{"enter", "run"}, {"tab", "field"}}
+	if f.editing {
+		hints[0].Word = "save"
+	}
+	if fields := f.shown(); len(fields) > 0 && fields[f.focus].choices != nil {
+		hints = append(hints, Hint{"space", "choose"})
+	}
+	if f.Trial != "" {
+		hints = append(hints, Hint{"ctrl+t", "test the connection"})
+	}
+	return append(hints, Hint{"esc", "cancel"})
+}
+
+// Draw keeps the names, the warning and the command on the screen, and scrolls the fields between them.
+func (f *Form) Draw(width, height int) []string {
+	const measure = 110 // a longer line is hard to read
+	text := min(width, measure) - 1
+	head := []string{widget.Rule(theme.Accent.Render(widget.Cut(" "+f.Title+" ", width)), width)}
+	if f.Names != "" {
+		head = append(head, widget.Excerpt(f.Names, 2, text, max(1, height/4), theme.Title)...)
+	}
+	f.warned = f.warning()
+	if f.onlyAsks() {
+		head = append(append(head, ""), f.warningLines(text)...)
+	}
+	head = append(head, "")
+	foot := slices.Concat(f.verdict(text), []string{widget.Rule("", width)}, f.commandLines(width-1, max(1, height/5)))
+	body := f.fieldLines(text, height-len(head)-len(foot))
+	f.rows = append(slices.Repeat([]int{-1}, len(head)), f.rows...)
+	return slices.Concat(head, body, foot)
+}
+
+func (f *Form) warningLines(width int) []string {
+	return widget.Excerpt("! "+f.warned, 2, width, 3, theme.Bad)
+}
+
+func (f *Form) verdict(width int) (lines []string) {
+	if fields := f.shown(); len(fields) > 0 {
+		// Always two lines, or the fields would jump as the focus moves.
+		lines = widget.Block(widget.Excerpt(fields[f.focus].help, 2, width, 2, theme.Faint), width, 2)
+	}
+	if f.warned != "" && !f.onlyAsks() {
+		lines = append(lines, f.warningLines(width)...)
+	}
+	switch {
+	case f.discarding:
+		return append(lines, theme.Busy.Render("  Press esc again to discard what you typed."))
+	case f.armed:
+		return append(lines, theme.Busy.Render("  Press y to go ahead."))
+	case f.problem != "":
+		return append(lines, widget.Excerpt("! "+f.problem, 2, width, 4, theme.Bad)...)
+	case f.result != "":
+		return append(lines, widget.Excerpt("ok: "+f.result, 2, width, 3, theme.Good)...)
+	}
+	return lines
+}
+
+func (f *Form) commandLines(width, height int) []string {
+	if f.editing && !f.Changed() {
+		return []string{theme.Faint.Render(widget.Cut(" $ "+f.Commands(f.Command, true)[0].String()+" …", width))}
+	}
+	var lines []string
+	for _, command := range f.Commands(f.Command, true) {
+		if lines = append(lines, widget.Excerpt("$ "+command.String(), 1, width, height, theme.Plain)...); len(lines) > height {
+			lines[height-1] = theme.Faint.Render("   … " + model.Plural(len(f.Targets), "command") + " in all")
+			return lines[:height]
+		}
+	}
+	return lines
+}
+
+func (f *Form) fieldLines(width, height int) (lines []string) {
+	fields, labels := f.shown(), 0
+	for _, field := range fields {
+		labels = max(labels, min(ansi.StringWidth(field.Label), width/3))
+	}
+	var first, last int
+	f.rows = nil
+	for i, field := range fields {
+		own := field.draw(labels, width, i == f.focus)
+		if i == f.focus {
+			first, last = len(lines), len(lines)+len(own)
+		}
+		lines, f.rows = append(lines, own...), append(f.rows, slices.Repeat([]int{i}, len(own))...)
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	room := max(height-1, 1)
+	f.top = max(0, min(max(f.top, last-room), first, len(lines)-room))
+	end := min(len(lines), f.top+room)
+	var more string
+	if f.top > 0 || end < len(lines) {
+		more = theme.Faint.Render(fmt.Sprintf("  … field %d of %d", f.focus+1, len(fields)))
+	}
+	f.rows = f.rows[f.top:end]
+	return append(lines[f.top:end], more)
+}
+
+func (f *Field) draw(labels, width int, focused bool) []string {
+	mark, style := " ", theme.Plain
+	if focused {
+		mark, style = ">", theme.Accent
+	}
+	if mark += " "; f.changed() {
+		mark = mark[:1] + "*"
+	}
+	indent := len(mark) + labels + 2
+	room := width - indent - len("[]")
+	var note string
+	if f.note != "" && !f.changed() {
+		note = " " + widget.Cut(f.note, 17)
+	}
+	if f.note != "" {
+		room -= 18
+	}
+	lines := []string{style.Render(mark+widget.Fit(f.Label, labels)) + "  " + f.drawValue(room, focused) + theme.Faint.Render(note)}
+	if f.meanwhile != "" {
+		lines = append(lines, widget.Excerpt("! "+f.meanwhile, indent, width, 2, theme.Busy)...)
+	}
+	if f.problem != "" {
+		lines = append(lines, widget.Excerpt("! "+f.problem, indent, width, 5, theme.Bad)...)
+	}
+	return lines
+}
+
+func (f *Field) drawValue(room int, focused bool) string {
+	if f.choices == nil {
+		text := widget.Input(&f.input, room, focused)
+		if f.input.Value() == "" {
+			text += theme.Faint.Render(widget.Cut(f.hint, room-1))
+		}
+		return theme.Faint.Render("[") + widget.Pad(text, room) + theme.Faint.Render("]")
+	}
+	all, none := f.choices(), cmp.Or(f.hint, "none")
+	var row string
+	for _, choice := range all {
+		if name := model.Printable(cmp.Or(choice, none)); choice == f.Value() {
+			row += theme.Title.Render("(●) "+name) + "  "
+		} else {
+			row += theme.Faint.Render("( ) "+name) + "  "
+		}
+	}
+	if at := slices.Index(all, f.Value()); at < 0 || ansi.StringWidth(row) > room+2 {
+		row = "‹ " + theme.Title.Render(widget.Cut(cmp.Or(f.Value(), none), room-12)) + " ›" + theme.Faint.Render(fmt.Sprintf("  %d of %d", at+1, len(all)))
+	}
+	return widget.Pad(row, room+2)
+}

@@ -1,0 +1,143 @@
+// Package live has the panes that follow the engine as things happen: the
+// nodes with their map and boots, events, requests and traffic.
+package live
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/lipgloss"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+	"cluster/tortuga/tui/theme"
+)
+
+// Node is a node with its health.
+type Node struct {
+	health health
+	api.Node
+}
+
+// health is a node's state in the words of the header, most urgent first.
+type health uint8
+
+const (
+	failed health = iota
+	stuck
+	booting
+	waiting
+	up
+	healthCount
+)
+
+var looks = [healthCount]struct {
+	glyph, word string
+	style       lipgloss.Style
+}{
+	failed:  {"!", "failed", theme.Bad},
+	stuck:   {"?", "stuck", theme.Busy.Bold(true)},
+	booting: {"~", "booting", theme.Busy},
+	waiting: {"·", "waiting", theme.Plain},
+	up:      {"●", "up", theme.Good},
+}
+
+// silenceShown is how long a boot may be quiet before the table says so.
+const silenceShown = 30 * time.Second
+
+func healthOf(node *api.Node, now time.Time) health {
+	last := node.LastStep().Stage
+	switch {
+	case node.State.NeedsAttention() || last == model.StageFailed:
+		return failed
+	case node.State == model.Installed && (last == "" || last == model.StageReady || last == model.StageLocalDisk):
+		return up
+	case last == "" && node.State != model.Provisioned || last == model.StageReady:
+		return waiting
+	}
+	if _, diagnosed := node.Diagnose(now); diagnosed || node.Message != "" {
+		return stuck
+	}
+	return booting
+}
+
+var (
+	phaseNames = []string{"dhcp", "loader", "kernel", "agent", "system", "ready"}
+	// phases counts how many of phaseNames a stage has reached.
+	phases = map[model.Stage]int{
+		model.StageOffer: 1, model.StageLease: 1, model.StageLoader: 2, model.StageScript: 2, model.StageKernel: 3, model.StageInitrd: 3,
+		model.StageAnswers: 3, model.StageDisks: 4, model.StageEnrolled: 4, model.StageImage: 5, model.StageLocalDisk: 5, model.StageReady: 6,
+	}
+)
+
+// Legend explains the glyphs and the filter.
+var Legend = []string{
+	"● up   ~ booting   ? stuck   ! failed   · waiting for a boot",
+	"BOOT fills in as a node passes: " + strings.Join(phaseNames, ", ") + ".",
+	"Where a cell of the map stands for several nodes, it shows the worst of them.",
+	"A filter takes text, n[001-016], gpu*, state:error, state:stuck, profile:NAME, software:NAME, hardware:NAME, rack:3 and tag:KEY=VALUE.",
+}
+
+// phase is how far the latest boot has come.
+func (n *Node) phase() (reached int) {
+	switch n.health {
+	case up:
+		return len(phaseNames)
+	case waiting:
+		return 0
+	}
+	for _, step := range n.Timeline {
+		// iPXE takes a second lease after the loader; that is no step back.
+		if phase, counts := phases[step.Stage]; counts && (phase != 1 || reached != 2) {
+			reached = phase
+		}
+	}
+	return min(reached, len(phaseNames)-1)
+}
+
+// progress draws the phases, such as "■■■~··".
+func (n *Node) progress() string {
+	reached := n.phase()
+	if n.health == up {
+		return strings.Repeat("■", reached)
+	}
+	return strings.Repeat("■", reached) + looks[n.health].glyph + strings.Repeat("·", len(phaseNames)-reached-1)
+}
+
+// doing says in a few words what a node is at. It counts in minutes, so that a quiet screen stays still.
+func (n *Node) doing(now time.Time) string {
+	step := n.LastStep()
+	switch silence := now.Sub(step.Time); {
+	case n.Message != "":
+		return n.Message
+	case step.Stage == model.StageFailed:
+		return step.Detail
+	case n.health == waiting:
+		return "waiting for a network boot"
+	case n.health == up || step.Stage == "":
+		return ""
+	case step.Stage == model.StageDisks:
+		return fmt.Sprintf("installing for %dm", int(silence.Minutes()))
+	case silence >= time.Minute:
+		return fmt.Sprintf("%s, silent %dm", step.Stage, int(silence.Minutes()))
+	case silence >= silenceShown:
+		return fmt.Sprintf("%s, silent 30s", step.Stage)
+	}
+	return strings.TrimSpace(string(step.Stage) + " " + step.Detail)
+}
+
+// RackText is empty for a node without a rack.
+func (n *Node) RackText() string {
+	if n.Rack == nil {
+		return ""
+	}
+	return fmt.Sprint(*n.Rack)
+}
+
+func (n *Node) address() string {
+	if ip := n.FirstNIC().IP; ip.IsValid() {
+		return ip.String()
+	}
+	return ""
+}

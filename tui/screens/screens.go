@@ -1,0 +1,72 @@
+// Package screens declares the workbench's screens, one file for each: what it
+// reads, its columns, and its actions with the forms that make their commands.
+package screens
+
+import (
+	"strconv"
+	"strings"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
+	"cluster/tortuga/tui/form"
+	"cluster/tortuga/tui/live"
+	"cluster/tortuga/tui/pane"
+)
+
+// The screens that others turn to.
+const (
+	NodesScreen     = "Nodes"
+	UnknownScreen   = "Unknown"
+	InstallerScreen = "Installer"
+)
+
+// All are the screens in the order of their tabs, and the panes that events feed.
+type All struct {
+	Screens []*pane.Screen
+	Nodes   *live.Nodes
+	Events  live.Events
+	Traffic live.Traffic
+}
+
+// New declares them.
+func New(desk *pane.Desk) *All {
+	all := &All{}
+	for _, declare := range []func(*pane.Screen){all.nodes, unknown, hardware, software, mappings, networks, kits, adapters, tags, parameters, admins, requests, audit, all.installer} {
+		screen := &pane.Screen{Desk: desk, Needs: api.GetStatus.Operation}
+		declare(screen)
+		all.Screens = append(all.Screens, screen)
+	}
+	return all
+}
+
+func idKey(id model.ID) string { return strconv.FormatUint(uint64(id), 10) }
+
+func each[T any](items []T, name func(T) string) (names []string) {
+	for _, item := range items {
+		names = append(names, name(item))
+	}
+	return names
+}
+
+func joined[T any](items []T, name func(T) string) string {
+	return strings.Join(each(items, name), ", ")
+}
+
+func when(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
+}
+
+func ticked(on bool) string {
+	if on {
+		return "[x]"
+	}
+	return "[ ]"
+}
+
+// orNone lets a choice be empty.
+func orNone(choices []string) []string { return append([]string{""}, choices...) }
+
+func force() *form.Field { return form.Flag("Force", "force") }
