@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
+
 	"cluster/tortuga/cmd/internal/harness"
 )
 
@@ -27,8 +29,47 @@ func (s stopwatch) time(name, line, before string, runs int) {
 		s.Run(strings.ReplaceAll(line, "RUN", fmt.Sprint(run)))
 		times = append(times, time.Since(started))
 	}
+	s.report(name, times)
+}
+
+func (s stopwatch) report(name string, times []time.Duration) {
 	slices.Sort(times)
-	s.b.ReportMetric(times[runs/2].Seconds()*1000, name+"-ms")
+	s.b.ReportMetric(times[len(times)/2].Seconds()*1000, name+"-ms")
+}
+
+// workbench times the real program on a terminal of 120 by 36, from a key to the bytes that answer it.
+func (s stopwatch) workbench() {
+	times := map[string][]time.Duration{}
+	for run := range 5 {
+		command, started := s.Command(""), time.Now()
+		command.Env = append(command.Env, "TERM=xterm-256color", "CI=", "LC_ALL=C.UTF-8")
+		terminal, err := pty.StartWithSize(command, &pty.Winsize{Cols: 120, Rows: 36})
+		must(s.b, err)
+		for _, step := range []struct{ name, keys, answer string }{
+			{"first-frame", "", "waiting for a"},
+			{"filter", "/n77,\r", "1 matching"},
+			{"edit", fmt.Sprint("e\t\t\t\x15", run+1, "\r"), "Done:"},
+			{"open-profiles", ":software\r", "their own"},
+			{"open-tags", ":tags\r", "rare"},
+			{"open-requests", ":requests\r", "add 1 small"},
+			{"open-audit", ":audit\r", "update-nodes"},
+		} {
+			_, err := terminal.WriteString(step.keys)
+			for seen, part := "", make([]byte, 1<<16); err == nil && !strings.Contains(seen, step.answer); {
+				var n int
+				n, err = terminal.Read(part)
+				seen += string(part[:n])
+			}
+			must(s.b, err)
+			times[step.name], started = append(times[step.name], time.Since(started)), time.Now()
+		}
+		_ = terminal.Close()
+		_ = command.Process.Kill()
+		_ = command.Wait()
+	}
+	for name, measured := range times {
+		s.report("workbench-"+name, measured)
+	}
 }
 
 // pair times a command and the one that undoes it.
@@ -66,6 +107,7 @@ func BenchmarkCommands(b *testing.B) {
 			s.time("list-profile", "get-software-profile compute --nodes", "", 5)
 			s.time("update-all", "uc-tag add --node * --tags run=RUN", "", 3)
 			s.time("list-tags", "uc-tag list", "", 5)
+			s.workbench()
 		})
 	}
 }

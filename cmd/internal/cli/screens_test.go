@@ -1,0 +1,139 @@
+package cli_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"cluster/tortuga/cmd/internal/cli"
+	"cluster/tortuga/cmd/internal/harness"
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/tui/form"
+	"cluster/tortuga/tui/pane"
+	"cluster/tortuga/tui/screens"
+)
+
+// formless are the commands and flags that no form needs. Those that start with get- only read.
+var formless = []string{
+	// They read, or are about this machine and not the cluster.
+	"help", "demo", "status", "doctor", "events", "serve", "kits build", "openapi", "completion", "genconfig", "schedule-update",
+	"ucparam get", "ucparam list", "ucparam export", "uc-tag list", "tortuga-proxy-config list", "adapter-mgmt list", "adapter-mgmt validate", "adapter-mgmt settings",
+	"add-nic --autodetect", "adapter-mgmt show --setting", "adapter-mgmt show --json", "adapter-mgmt update --verbose", "add-nodes --wait", "--dry-run",
+	// They are another way to say what a form says.
+	"set-private-dns-zone", "setup --defaults", "setup --response-file", "setup --admin-password", "--name", "--version", "--iteration", "--admin-id",
+	"--address", "--netmask", "--kit-name", "--kit-version", "--kit-iteration", "--comp-name", "--installer", "--os-media-required", "tortuga-proxy-config delete --force",
+}
+
+// openedForms is a workbench that only collects forms.
+type openedForms []*form.Form
+
+func (o *openedForms) Open(f *form.Form) { *o = append(*o, f) }
+func (*openedForms) Say(string)          {}
+func (*openedForms) Show(*pane.Text)     {}
+func (*openedForms) Go(string, string)   {}
+
+func finish(desk *pane.Desk, command tea.Cmd) {
+	if command == nil {
+		return
+	}
+	switch message := command().(type) {
+	case tea.BatchMsg:
+		for _, part := range message {
+			finish(desk, part)
+		}
+	case pane.Outcome:
+		message()
+		finish(desk, desk.Started())
+	}
+}
+
+// everyForm runs each action on the first rows of each pane.
+func everyForm(c *cluster) (forms openedForms) {
+	desk := &pane.Desk{Host: &forms, Ctx: c.ctx(), Client: api.Local(c.Root.Socket()), Status: harness.Decode[api.Status](c.Installer, "status")}
+	all := screens.New(desk)
+	all.Nodes.Apply(api.Batch{Snapshot: harness.Decode[[]api.Node](c.Installer, "get-node-status")})
+	for _, screen := range all.Screens {
+		screen.Load(nil)
+		finish(desk, desk.Started())
+		must(c.TB, screen.Problem)
+		for _, p := range screen.Panes {
+			for range 7 {
+				for _, action := range p.Actions() {
+					if action.Command != "" {
+						action.Run()
+					}
+				}
+				p.Move(1)
+			}
+			p.Move(-7)
+		}
+	}
+	return forms
+}
+
+func TestTheScreensCanChangeWhateverACommandCan(t *testing.T) {
+	c := newCluster(t)
+	c.add(1)
+	for _, line := range []string{"create-hardware-profile unmapped --tags a=b", "add-dns-record switch 192.0.2.1", "tortuga-proxy-config add /epel http://192.0.2.1/epel",
+		"update-software-profile compute --add-partition root --device 1.1 --mount-point / --file-system xfs --size 9GB", "adapter-mgmt create -r simulated -p Default -s image=a",
+		"add-admin --admin-username ada", "add-admin-to-profile --admin-username ada --software-profile compute", "create-software-profile spare --unmanaged",
+		"add-admin-to-profile --admin-username ada --hardware-profile compute", "add-api-token nightly --admin-username ada"} {
+		c.Run(line)
+	}
+	root, used := cli.Tree(), map[string]bool{}
+	use := func(name string, flags []string) {
+		command, rest, err := root.Find(strings.Fields(name))
+		if used[name] = true; err != nil || len(rest) > 0 {
+			t.Fatalf("a form runs %q, which is no command", name)
+		}
+		for _, word := range flags {
+			flag := command.Flag(strings.TrimPrefix(word, "--"))
+			if len(word) == 2 && word[0] == '-' && word != "--" {
+				command.InheritedFlags() // this merges them in
+				flag = command.Flags().ShorthandLookup(word[1:])
+			} else if !strings.HasPrefix(word, "--") || word == "--" {
+				continue
+			}
+			if flag == nil {
+				t.Errorf("a form gives %s the flag %s, which it does not have", name, word)
+			} else {
+				used[name+" --"+flag.Name] = true
+			}
+		}
+	}
+	for _, f := range everyForm(c) {
+		flags := slices.Concat(f.Targets...)
+		for _, field := range f.Fields {
+			for _, flag := range field.Flags {
+				flags = append(flags, "--"+flag)
+			}
+		}
+		if use(f.Command, flags); f.Trial != "" {
+			use(f.Trial, flags)
+		}
+	}
+
+	var check func(command *cobra.Command)
+	check = func(command *cobra.Command) {
+		name := strings.TrimPrefix(command.CommandPath(), "tortuga ")
+		for _, member := range command.Commands() {
+			check(member)
+		}
+		if command.HasSubCommands() || strings.HasPrefix(name, "get-") || slices.Contains(formless, name) {
+			return
+		} else if !used[name] {
+			t.Errorf("no screen runs %s", name)
+			return
+		}
+		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+			if word := "--" + flag.Name; !flag.Hidden && !used[name+" "+word] && !slices.Contains(formless, word) && !slices.Contains(formless, name+" "+word) {
+				t.Errorf("no form has %s %s", name, word)
+			}
+		})
+	}
+	check(root)
+}
