@@ -39,6 +39,12 @@ tasks:
       - cmd/internal/lab/prepare.sh
       - go test -tags lab,full -count=1 -timeout 60m ./cmd/internal/lab {{.CLI_ARGS}}
 
+  picture:
+    desc: Take the README's picture of the demo (needs xvfb, xterm, xdotool, imagemagick and fonts-dejavu-core)
+    deps: [build]
+    cmds:
+      - xvfb-run -a -s '-screen 0 1920x1200x24' cmd/internal/demo/picture.sh bin/tortuga docs/workbench.png
+
   bench:
     desc: Measure what docs/performance.md reports (root on Debian 12, two idle cores)
     cmds:
