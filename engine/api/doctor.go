@@ -49,6 +49,14 @@ type NodeGroup struct {
 	Verdict   Verdict         `json:"verdict"`
 }
 
+// WhyNoBoot is for a node that should boot from the network, and has not asked to.
+func WhyNoBoot(services []Service) model.Diagnosis {
+	if !slices.ContainsFunc(services, func(s Service) bool { return s.Name == "dhcp" && s.Problem == "" }) {
+		return model.NoDHCP
+	}
+	return model.NeverBooted
+}
+
 // Diagnose needs the node's Timeline.
 func (n *Node) Diagnose(now time.Time) (diagnosis model.Diagnosis, stuck bool) {
 	return model.Diagnose(n.State, n.Message, n.Since, n.Timeline, now)

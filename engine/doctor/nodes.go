@@ -10,7 +10,7 @@ import (
 )
 
 // Nodes groups nodes by what can be said of them. Without all, it leaves out those that are not stuck.
-func Nodes(nodes []api.Node, all bool, now time.Time) []api.NodeGroup {
+func Nodes(nodes []api.Node, all bool, services []api.Service, now time.Time) []api.NodeGroup {
 	groups, places := []api.NodeGroup{}, map[model.Diagnosis]int{}
 	for i := range nodes {
 		diagnosis, stuck := nodes[i].Diagnose(now)
@@ -18,7 +18,7 @@ func Nodes(nodes []api.Node, all bool, now time.Time) []api.NodeGroup {
 		if !stuck && !all {
 			continue
 		} else if !stuck {
-			diagnosis, verdict = unstuck(&nodes[i])
+			diagnosis, verdict = unstuck(&nodes[i], services)
 		}
 		place, known := places[diagnosis]
 		if !known {
@@ -30,11 +30,11 @@ func Nodes(nodes []api.Node, all bool, now time.Time) []api.NodeGroup {
 	return groups
 }
 
-func unstuck(node *api.Node) (model.Diagnosis, api.Verdict) {
+func unstuck(node *api.Node, services []api.Service) (model.Diagnosis, api.Verdict) {
 	last := node.LastStep()
 	switch waits := node.BootFrom == "Network" && (node.State == model.Discovered || node.State == model.Expired); {
 	case waits && last.Stage == "":
-		return model.NeverBooted, api.Doubt
+		return api.WhyNoBoot(services), api.Doubt
 	case waits && node.State == model.Expired && last.Time.Before(node.Since):
 		return model.Diagnosis{Cause: "Its reinstall waits for a network boot", Next: "Restart it, with the network first in its boot order."}, api.Doubt
 	case last.Stage == "" || last.Stage == model.StageReady || last.Stage == model.StageLocalDisk || last.Time.Before(node.Since) && node.State == model.Installed:

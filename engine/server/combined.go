@@ -42,7 +42,7 @@ func (a *Admin) addNodes(_ context.Context, s *store.Session, in api.NewNodes) (
 func (a *Admin) examine(ctx context.Context, s *store.Session, in api.Examination) (api.Findings, error) {
 	state := s.View()
 	nodes, err := a.listNodes(state, api.NodeFilter{Spec: in.Spec, Timeline: true})
-	findings := api.Findings{Checks: []api.Check{}, Strangers: []api.Stranger{}, Nodes: doctor.Nodes(nodes, in.Spec != "", time.Now())}
+	findings := api.Findings{Checks: []api.Check{}, Strangers: []api.Stranger{}, Nodes: doctor.Nodes(nodes, in.Spec != "", a.Services.Status(), time.Now())}
 	if err == nil && state.Actor.Unrestricted() {
 		installer := doctor.Installer{State: state, Root: a.Root, Services: a.Services.Status(), Loaders: netboot.FindLoaders(a.Services.LoaderDirs), Warnings: a.Cluster.Warnings(state)}
 		installer.Site, installer.SiteProblem = a.Port.Site()

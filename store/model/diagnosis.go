@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,6 +18,9 @@ func (d Diagnosis) String() string { return strings.TrimSpace(d.Cause + ". " + d
 // NeverBooted is for a node that should boot from the network and has no timeline.
 var NeverBooted = Diagnosis{"It has not asked for a network boot since the engine started",
 	"Power it on. If it is on, check its boot order, cable and VLAN, the installer's firewall, and whether it is among the unknown machines under another MAC."}
+
+// NoDHCP replaces NeverBooted while nothing would answer.
+var NoDHCP = Diagnosis{"It cannot boot, because the installer's DHCP service is not running", "Run 'tortuga doctor' to see why; 'enable-component -p dhcpd' turns it on."}
 
 // silence is how long a stage may be the last, and what it means after that.
 type silence struct {
@@ -55,6 +59,9 @@ func Diagnose(state State, message string, since time.Time, timeline []Step, now
 	if n := len(timeline); n > 0 && (state != Installed && state != Expired || timeline[n-1].Time.After(since)) {
 		last = timeline[n-1]
 	}
+	if last.Stage == StageOffer || last.Stage == StageLease {
+		last = askingSince(timeline)
+	}
 	loaders := loadersSinceScript(timeline)
 	switch known, explained := silences[last.Stage]; {
 	case state == Failed, last.Stage == StageAnswers && message != "": // the second waits for leave to wipe
@@ -72,6 +79,22 @@ func Diagnose(state State, message string, since time.Time, timeline []Step, now
 		return fromMessage(message), true
 	}
 	return Diagnosis{}, false
+}
+
+// askingSince sums up the offers and leases at a timeline's end as one step: the furthest
+// stage, at the time of the first. A machine that asks again and again is never silent.
+func askingSince(timeline []Step) Step {
+	last := timeline[len(timeline)-1]
+	asking := Step{Stage: last.Stage, Time: last.Time}
+	for _, step := range slices.Backward(timeline) {
+		if step.Stage != StageOffer && step.Stage != StageLease || asking.Time.Sub(step.Time) > retryGap {
+			break
+		}
+		if asking.Time = step.began(); step.Stage == StageLease {
+			asking.Stage = StageLease
+		}
+	}
+	return asking
 }
 
 func loadersSinceScript(timeline []Step) (count int) {

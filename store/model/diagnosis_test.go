@@ -41,3 +41,25 @@ func TestTheLastStageAndTheSilenceGiveTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestAMachineThatKeepsAskingIsStuck(t *testing.T) {
+	for stages, want := range map[string]string{"offer": "did not take it", "offer lease": "never asked for the loader"} {
+		var timeline []Step
+		now := time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)
+		ask := func(after time.Duration) (Diagnosis, bool) {
+			now = now.Add(after)
+			for stage := range strings.FieldsSeq(stages) {
+				timeline = AppendStep(timeline, Step{Stage: Stage(stage), Time: now})
+			}
+			return Diagnose(Discovered, "", time.Time{}, timeline, now)
+		}
+		for try := range 30 {
+			if got, stuck := ask(20 * time.Second); stuck != (try >= 2) || stuck && !strings.Contains(got.Cause, want) {
+				t.Errorf("%s, try %d: got %q", stages, try, got)
+			}
+		}
+		if got, stuck := ask(time.Hour); stuck {
+			t.Errorf("%s, an hour later: got %q", stages, got)
+		}
+	}
+}

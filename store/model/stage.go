@@ -24,10 +24,22 @@ const (
 
 // Step is one entry in a node's boot timeline.
 type Step struct {
-	Detail string    `json:"detail,omitempty"`
-	Stage  Stage     `json:"stage"`
-	Time   time.Time `json:"time"`
+	Detail string `json:"detail,omitempty"`
+	// First is when a stage that keeps being repeated was first seen.
+	First time.Time `json:"first,omitzero"`
+	Stage Stage     `json:"stage"`
+	Time  time.Time `json:"time"`
 }
+
+func (s Step) began() time.Time {
+	if s.First.IsZero() {
+		return s.Time
+	}
+	return s.First
+}
+
+// retryGap is the longest that firmware waits before it asks again. After that, it is another boot.
+const retryGap = 2 * time.Minute
 
 // TimelineLength is how many steps are kept for a node.
 const TimelineLength = 16
@@ -37,6 +49,9 @@ const TimelineLength = 16
 func AppendStep(steps []Step, step Step) []Step {
 	switch n := len(steps); {
 	case n > 0 && steps[n-1].Stage == step.Stage:
+		if last := steps[n-1]; step.Time.Sub(last.Time) <= retryGap {
+			step.First = last.began()
+		}
 		steps = steps[:n-1]
 	case n == TimelineLength:
 		steps = steps[:copy(steps, steps[1:])]

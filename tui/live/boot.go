@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
 	"cluster/tortuga/tui/form"
 	"cluster/tortuga/tui/pane"
@@ -24,7 +25,7 @@ func NewBoot(nodes *Nodes) *pane.Text {
 			sheet.Say(diagnosis.Cause+".", style)
 			sheet.Say(diagnosis.Next, theme.Plain)
 		case node.health == waiting && node.Message == "" && node.BootFrom == "Network" && node.FirstNIC().MAC != "":
-			sheet.Say(model.NeverBooted.String(), style)
+			sheet.Say(api.WhyNoBoot(screen.Status.Services).String(), style)
 		case node.health <= stuck || node.health == waiting:
 			sheet.Say(node.doing(screen.Now), style)
 		}
