@@ -15,7 +15,7 @@ import (
 
 // Check has an adapter try its platform with values that are complete, and
 // returns what it says of it. A built-in adapter has no program.
-func Check(ctx context.Context, adapter *model.Adapter, program string, values map[string]string, configDir string) (string, error) {
+func Check(ctx context.Context, adapter *model.Adapter, program string, values map[string]string, secretKeys []string, configDir string) (string, error) {
 	if program == "" {
 		return checkBuiltIn(values[HostHookKey], configDir)
 	}
@@ -26,7 +26,7 @@ func Check(ctx context.Context, adapter *model.Adapter, program string, values m
 		if setting.Type == model.FileSetting && setting.Separator == "" {
 			settings[key] = FilePath(configDir, value)
 		}
-		if setting.Secret {
+		if slices.Contains(secretKeys, key) {
 			quoted, _ := json.Marshal(value) // as a program that repeats its input has it
 			secrets = append(secrets, value, string(quoted[1:len(quoted)-1]))
 		}

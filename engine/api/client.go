@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,11 +28,24 @@ import (
 
 // Client calls an engine.
 type Client struct {
-	HTTP *http.Client
-	Base string
-	// Header goes with every request.
-	Header http.Header
+	HTTP   *http.Client
+	Base   string
+	header atomic.Pointer[http.Header]
 	remote bool
+}
+
+// SetHeader gives what goes with every request.
+func (c *Client) SetHeader(header http.Header) { c.header.Store(&header) }
+
+// PasswordChanged keeps a client that logs in as that admin working.
+func (c *Client) PasswordChanged(username, password string) {
+	if header := c.header.Load(); header != nil {
+		login := http.Request{Header: header.Clone()}
+		if own, _, isBasic := login.BasicAuth(); isBasic && strings.EqualFold(own, username) {
+			login.SetBasicAuth(own, password)
+			c.SetHeader(login.Header)
+		}
+	}
 }
 
 // Failure is the body of every error response.
@@ -122,7 +136,9 @@ func (r Route[In, Out]) Open(ctx context.Context, c *Client, in In) (io.ReadClos
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(request.Header, c.Header)
+	if header := c.header.Load(); header != nil {
+		maps.Copy(request.Header, *header)
+	}
 	addExpected(request)
 	response, err := c.HTTP.Do(request)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && c.remote {

@@ -32,9 +32,11 @@ type Event struct {
 	// Profiles say which restricted admins may see the event.
 	Profiles [2]model.ID `json:"-"`
 	// Left is the software profile that a node has just moved out of.
-	Left  model.ID    `json:"-"`
-	Seq   uint64      `json:"seq"`
-	Stage model.Stage `json:"stage,omitempty"`
+	Left model.ID `json:"-"`
+	// Relabels means that nodes show otherwise, though they have not changed: their profile has a new name or lock.
+	Relabels bool        `json:"-"`
+	Seq      uint64      `json:"seq"`
+	Stage    model.Stage `json:"stage,omitempty"`
 	// Subject names the node, machine, request, service or record.
 	Subject string    `json:"subject"`
 	Time    time.Time `json:"time"`

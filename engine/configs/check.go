@@ -37,10 +37,16 @@ func (c Configs) Check(ctx context.Context, s *store.Session, in api.ConfigChang
 	for _, value := range view.Effective {
 		values[value.Key] = value.Value
 	}
+	var secretKeys []string
+	for key, value := range catalog.Effective(state, adapter, config) {
+		if isSecret(adapter, value) {
+			secretKeys = append(secretKeys, key)
+		}
+	}
 	var program string
 	if kit := catalog.KitOf(state, adapter); kit != nil {
 		program = filepath.Join(c.Kits, kit.Folder(), adapter.Program)
 	}
-	result.Message, err = adapters.Check(ctx, adapter, program, values, c.Dir)
+	result.Message, err = adapters.Check(ctx, adapter, program, values, secretKeys, c.Dir)
 	return result, err
 }

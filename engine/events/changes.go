@@ -24,8 +24,12 @@ func Describe(change store.Change, view func(*model.Node) api.Node) api.Event {
 		if change.New != nil && record.Error != nil {
 			event.Message += ": " + record.Error.Message
 		}
-	case *model.HardwareProfile, *model.SoftwareProfile:
-		event.Profiles[0] = record.Header().ID
+	case *model.HardwareProfile:
+		old, updated := change.Old.(*model.HardwareProfile)
+		event.Profiles[0], event.Relabels = record.ID, updated && old.Name != record.Name
+	case *model.SoftwareProfile:
+		old, updated := change.Old.(*model.SoftwareProfile)
+		event.Profiles[0], event.Relabels = record.ID, updated && (old.Name != record.Name || old.Lock != record.Lock)
 	}
 	return event
 }

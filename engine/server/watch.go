@@ -41,16 +41,17 @@ func (a *Admin) follow(c call, in api.Watch, write func(api.Batch) bool) {
 		hidden := func(event api.Event) bool { return !slices.ContainsFunc(event.Profiles[:], state.Actor.Holds) }
 		// No event tells of what has come into reach or gone out of it.
 		gap = gap || !sameReach(reach, state.Actor) || slices.ContainsFunc(events, func(event api.Event) bool { return hidden(event) && state.Actor.Holds(event.Left) })
+		renew := in.Snapshot && (first || gap || slices.ContainsFunc(events, func(event api.Event) bool { return event.Relabels }))
 		reach, events = state.Actor, slices.DeleteFunc(events, hidden)
 		batch := api.Batch{Events: events, Gap: gap && !first}
-		if in.Snapshot && (first || gap) {
+		if renew {
 			batch.Snapshot, _ = a.listNodes(state, api.NodeFilter{Timeline: true}) // only a filter can be refused
 			batch.Events = events[max(0, len(events)-recentEvents):]
 		}
-		if in.Snapshot && (first || gap || slices.ContainsFunc(events, changesStatus)) {
+		if renew || in.Snapshot && slices.ContainsFunc(events, changesStatus) {
 			batch.Status = new(a.status(state))
 		}
-		if (first || gap || len(events) > 0) && !write(batch) {
+		if (first || gap || renew || len(events) > 0) && !write(batch) {
 			return
 		}
 		select {

@@ -110,7 +110,9 @@ func (s *Setup) settings(state *store.State, in api.Setup) (_ *model.Settings, e
 			return nil, err
 		}
 	}
-	if len(in.Forwarders) > 0 {
+	if len(in.Forwarders) == 1 && in.Forwarders[0] == "none" {
+		next.Forwarders = nil
+	} else if len(in.Forwarders) > 0 {
 		if next.Forwarders, err = parseForwarders(in.Forwarders); err != nil {
 			return nil, err
 		}

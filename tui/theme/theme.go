@@ -29,6 +29,11 @@ var (
 	Faint    = Plain.Faint(true)
 	Selected = Plain.Reverse(true)
 	Good     = Plain.Foreground(lipgloss.AdaptiveColor{Dark: "2", Light: "28"})
-	Busy     = Plain.Foreground(lipgloss.AdaptiveColor{Dark: "3", Light: "130"})
+	Busy     = Plain.Foreground(lipgloss.CompleteAdaptiveColor{Dark: shade("3", "3"), Light: shade("130", "5")})
 	Bad      = Title.Foreground(lipgloss.Color("1"))
 )
+
+// shade names its own stand-in among 16 colours, where the nearest to brown is the red of a failure.
+func shade(of256, of16 string) lipgloss.CompleteColor {
+	return lipgloss.CompleteColor{TrueColor: of256, ANSI256: of256, ANSI: of16}
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -90,14 +91,21 @@ func announce(in *invocation, request api.Request, quiet bool) {
 	}
 }
 
+// nicsOf pairs addresses with MACs by their devices, and else by their places in the lists.
 func nicsOf(macs, addresses []string) []api.NewNodeNIC {
-	nics := make([]api.NewNodeNIC, max(len(macs), len(addresses)))
+	nics := make([]api.NewNodeNIC, len(macs))
 	for i, mac := range macs {
 		nics[i].MAC, nics[i].Device, _ = strings.Cut(mac, "/")
 	}
 	for i, address := range addresses {
 		address, device, _ := strings.Cut(address, "/")
-		nics[i].IP, nics[i].Device = address, cmp.Or(nics[i].Device, device)
+		at := slices.IndexFunc(nics, func(nic api.NewNodeNIC) bool { return device != "" && nic.Device == device && nic.IP == "" })
+		if at < 0 && i < len(macs) && nics[i].IP == "" && (device == "" || nics[i].Device == "") {
+			at = i
+		} else if at < 0 {
+			at, nics = len(nics), append(nics, api.NewNodeNIC{})
+		}
+		nics[at].IP, nics[at].Device = address, cmp.Or(nics[at].Device, device)
 	}
 	return nics
 }

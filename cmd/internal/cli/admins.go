@@ -31,7 +31,11 @@ func changeAdmin(in *invocation, route api.Route[api.AdminChange, api.Admin], ch
 			return admin, err
 		}
 	}
-	return call(in, route, change)
+	admin, err = call(in, route, change)
+	if err == nil && change.Password != nil && !change.Crypted {
+		in.client.PasswordChanged(admin.Username, *change.Password) // the workbench goes on with it
+	}
+	return admin, err
 }
 
 func addAdmin() *cobra.Command {

@@ -55,7 +55,9 @@ func (in *invocation) attach() (running bool, err error) {
 	} else if err != nil {
 		return false, nil //nolint:nilerr // no engine listens
 	}
-	if client.Header, err = settings.header(in); err == nil {
+	header, err := settings.header(in)
+	if err == nil {
+		client.SetHeader(header)
 		in.client = client
 	}
 	return err == nil, err

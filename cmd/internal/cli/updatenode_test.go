@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -141,4 +142,13 @@ func TestAProfilesOwnKernelIsBootedAndUnivasNameMeansTheKits(t *testing.T) {
 	must(t, rack.WriteFiles(c.Root.BootFiles(), map[string]string{"patched": "patched kernel"}))
 	equal(t, kernel(), "patched kernel")
 	c.refuses("update-software-profile compute --kernel ../../var/master.key", 8, "config/boot")
+}
+
+func TestAnAddressGoesToTheDeviceThatItNames(t *testing.T) {
+	c := newCluster(t)
+	c.Run("add-network --network 10.9.0.0/24")
+	c.Run("update-hardware-profile compute --add-network 10.9.0.0/24/ib0")
+	c.Run("add-nodes --software-profile compute --mac-addr " + mac(1) + "/lo0," + mac(2) + "/ib0")
+	c.Run("update-node n1 --mac-addr " + mac(3) + "/lo0 --ip-address 10.9.0.99/ib0")
+	contains(t, fmt.Sprint(c.Node("n1").NICs), "{ib0 10.9.0.99 "+mac(2)+"}", "{lo0 "+c.address(2)+" "+mac(3)+"}")
 }
