@@ -68,7 +68,7 @@ func (w *workbench) commonActions() []pane.Action {
 	if len(w.failed) > 0 {
 		actions = append(actions, pane.Key("!", "failed form", "Open the form that failed while you were away").Does(w.resume))
 	}
-	if !w.lost.IsZero() && w.Remote == "" {
+	if w.canStartEngine() {
 		actions = append(actions, pane.Key("E", "start engine", "Start the engine").Does(w.startEngine))
 	}
 	if rows := w.screen.Rows(); rows != nil {

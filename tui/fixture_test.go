@@ -16,6 +16,7 @@ import (
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
 	"cluster/tortuga/tui/form"
+	"cluster/tortuga/tui/widget"
 )
 
 // These tests draw made-up records at a fixed time. What the actions do to a real engine is tested in the lab.
@@ -49,7 +50,7 @@ func (*commands) StartEngine(context.Context) error { return nil }
 
 func node(id int, state model.State, message string) api.Node {
 	return api.Node{ID: model.ID(id), Name: fmt.Sprintf("n%03d.lab", id), State: state, Message: message, SoftwareProfile: "compute", HardwareProfile: "rack1", Locked: model.Unlocked,
-		Rack: new(1 + (id-1)/40), BootFrom: "Network", NICs: []api.NIC{{Device: "eth0", IP: netip.AddrFrom4([4]byte{10, byte(id >> 16), byte(id >> 8), byte(id)}),
+		Rack: new(1 + (id-1)/40), InstallsToDisk: true, BootFrom: map[bool]string{true: "Disk", false: "Network"}[state == model.Installed], NICs: []api.NIC{{Device: "eth0", IP: netip.AddrFrom4([4]byte{10, byte(id >> 16), byte(id >> 8), byte(id)}),
 			MAC: model.MAC(fmt.Sprintf("02:00:00:%02x:%02x:%02x", id>>16, byte(id>>8), byte(id)))}}}
 }
 
@@ -161,13 +162,14 @@ func fullCluster(more string) fixture {
 type driver struct {
 	*workbench
 	*commands
+	now *time.Time
 }
 
 func (f fixture) open(width, height int) driver {
-	d := driver{commands: &commands{}}
+	d := driver{commands: &commands{}, now: new(noon.Add(100 * time.Second))}
 	f.answers[api.GetStatus.Path] = f.status
 	client := &api.Client{Base: "http://engine", HTTP: &http.Client{Transport: f.answers}}
-	d.workbench = newWorkbench(context.Background(), Options{Client: client, Commands: d.commands}, func() time.Time { return noon.Add(100 * time.Second) })
+	d.workbench = newWorkbench(context.Background(), Options{Client: client, Commands: d.commands}, func() time.Time { return *d.now })
 	d.nextTick = nil
 	d.send(tea.WindowSizeMsg{Width: width, Height: height})
 	d.send(api.Batch{Snapshot: f.nodes, Status: &f.status})
@@ -195,12 +197,15 @@ func (d driver) finish(command tea.Cmd) {
 	}
 }
 
-// press takes the names of keys, with spaces between. Any other word is typed a letter at a time.
+// press takes the names of keys, with spaces between. "wait" is a glance at the screen. Any other word is typed a letter at a time.
 func (d driver) press(keys string) driver {
 	named := map[string]tea.KeyMsg{"enter": {Type: tea.KeyEnter}, "esc": {Type: tea.KeyEsc}, "tab": {Type: tea.KeyTab}, "space": {Type: tea.KeySpace, Runes: []rune{' '}},
 		"up": {Type: tea.KeyUp}, "right": {Type: tea.KeyRight}, "backspace": {Type: tea.KeyBackspace}, "ctrl+u": {Type: tea.KeyCtrlU}}
 	for word := range strings.FieldsSeq(keys) {
-		if key, isNamed := named[word]; isNamed {
+		if word == "wait" {
+			*d.now = d.now.Add(widget.Glance)
+			continue
+		} else if key, isNamed := named[word]; isNamed {
 			d.send(key)
 			continue
 		}

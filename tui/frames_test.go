@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -57,7 +58,7 @@ func TestFramesOfWhatCoversThem(t *testing.T) {
 	}
 	golden(t, "lost", func(width, height int) string {
 		d := fullCluster("").open(width, height)
-		d.send(engineLost{})
+		d.send(engineLost{broken})
 		return d.frame()
 	})
 	golden(t, "restricted", func(width, height int) string {
@@ -88,7 +89,7 @@ func (d driver) visit(look func(where string)) {
 			}
 			show()
 			for _, action := range append(d.paneActions(), d.commonActions()...) {
-				if show(); !strings.Contains("q w M ctrl+l", action.Keys[0]) || action.Keys[0] == " " {
+				if show(); !slices.Contains([]string{"q", "w", "M", "ctrl+l"}, action.Keys[0]) {
 					d.send(pane.Outcome(func() { d.run(action.Run) }))
 					look(fmt.Sprintf("%s, pane %d, %q", screen.Name, focus+1, action.Keys[0]))
 				}

@@ -29,7 +29,7 @@ func (w *workbench) header() string {
 		count(theme.Busy.Render(fmt.Sprintf("%d unknown", unknown)), screens.UnknownScreen, "")
 	}
 	right := theme.Good.Render("engine: live")
-	if !w.lost.IsZero() {
+	if !w.live() {
 		right = theme.Bad.Render("engine: lost " + w.lost.Local().Format(time.TimeOnly))
 	}
 	for _, more := range []string{w.identity(), w.services()} {
@@ -57,7 +57,7 @@ func (w *workbench) identity() string {
 }
 
 func (w *workbench) services() string {
-	if !w.lost.IsZero() {
+	if !w.live() {
 		return ""
 	}
 	var states []string
@@ -114,10 +114,14 @@ func (w *workbench) notices() (lines []string) {
 	}
 	var warning string
 	switch {
-	case !w.lost.IsZero() && w.Remote != "":
-		warning = "The engine does not answer, so what you see is old. Trying again each second."
-	case !w.lost.IsZero():
+	case w.link == refused:
+		warning = "Your login is no longer accepted, so what you see is old. Quit, and log in again."
+	case w.canStartEngine() && w.formShown():
+		warning = "The engine has stopped. What you typed is kept; sending the form starts the engine."
+	case w.canStartEngine():
 		warning = "The engine has stopped, so what you see is old. E or any command starts it."
+	case !w.live():
+		warning = "The engine does not answer, so what you see is old. Still trying."
 	case w.screen.Problem != nil:
 		warning = "What you see is old: " + w.screen.Problem.Error()
 	case len(w.Status.Warnings) > 0 && !w.covered():

@@ -38,7 +38,7 @@ func (w *workbench) showHelp() {
 		}
 		writeActions(sheet, "Everywhere", common)
 		writeActions(sheet, "Moving", navigation)
-		sheet.Say("The mouse picks tabs, panes, rows and cells, sorts by a heading and scrolls. A double click is enter. Hold shift to select text.", theme.Faint)
+		sheet.Say("The mouse picks tabs, panes, rows and cells, sorts by a heading and scrolls. A double click is enter, or else space. Hold shift to select text.", theme.Faint)
 	}})
 }
 

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -44,38 +43,50 @@ type record struct {
 
 func (w *workbench) Open(f *form.Form) {
 	if !w.live() {
-		w.message = message{text: "Nothing can be changed until the engine is back.", failure: true}
+		w.complain("Nothing can be changed until the engine is back.")
 		return
 	}
 	f.Explain(w.Commands.Usage)
-	if w.job = (&job{Form: f, screen: w.screen}); f.Instant() {
+	w.job = &job{Form: f, screen: w.screen}
+	if f.Instant() {
 		w.submit(w.job)
 	}
 }
 
 func (w *workbench) formKey(key tea.KeyMsg) {
-	switch j := w.job; j.Key(key) {
-	case form.Cancel:
+	j := w.job
+	switch wish := j.Key(key, w.Now); {
+	case wish == form.Stay:
+	case wish == form.Cancel:
 		w.job = nil
-	case form.Submit:
-		j.retries = 0
-		w.submit(j)
-	case form.Try:
+	case !w.live():
+		// The form cannot know what it would act on now.
+		w.refused(j, model.Errorf(model.General, "Nothing was done, because the engine does not answer. Try again when it is back."), 0)
+		if w.canStartEngine() {
+			w.startEngine()
+		}
+	case wish == form.Try:
 		w.execute(j, j.Trial, func(output form.Output, _ int, err error) {
-			if j.running = false; err != nil {
+			j.running = false
+			if err != nil {
 				w.refused(j, err, 0)
 			} else {
 				j.Tried(output.Result)
 			}
 		})
-	case form.Stay:
+	case j.MustReread():
+		j.retries, j.running, j.runs, j.started = 0, true, j.Command, w.Now
+		w.reopen(j)
+	default:
+		j.retries = 0
+		w.submit(j)
 	}
 }
 
 // execute runs the form's commands in turn until one fails, and tells then how many succeeded.
 func (w *workbench) execute(j *job, name string, then func(output form.Output, done int, err error)) {
 	commands, shown := j.Commands(name, false), j.Commands(name, true)
-	ctx, reports := api.Expecting(w.Ctx, j.Version), make(chan progress, 1)
+	reports := make(chan progress, 1)
 	j.running, j.runs, j.started, j.progress = true, name, w.Now, progress{}
 	w.running++
 	w.Later(func() pane.Outcome {
@@ -85,13 +96,14 @@ func (w *workbench) execute(j *job, name string, then func(output form.Output, d
 		var err error
 		for _, command := range commands {
 			var output form.Output
-			output, err = w.Commands.Run(ctx, command, func(fraction float64, doing string) {
+			output, err = w.Commands.Run(api.Expecting(w.Ctx, command.Version), command, func(fraction float64, doing string) {
 				select {
 				case reports <- progress{fraction, doing}:
 				default: // the screen has yet to show the last
 				}
 			})
-			if all.Result, all.Notes = all.Result+output.Result, all.Notes+output.Notes; err != nil {
+			all.Result, all.Notes = all.Result+output.Result, all.Notes+output.Notes
+			if err != nil {
 				break
 			}
 			done++
@@ -120,7 +132,7 @@ func (w *workbench) watch(j *job, reports <-chan progress) {
 func (w *workbench) remember(commands []form.Command, done int, err error) {
 	const kept = 200
 	for i, command := range commands[:min(done+1, len(commands))] {
-		entry := record{at: w.Now, command: command.String()}
+		entry := record{at: w.Now, command: command.With(w.Connection).String()}
 		if i == done {
 			entry.failure = err
 		}
@@ -129,17 +141,18 @@ func (w *workbench) remember(commands []form.Command, done int, err error) {
 }
 
 func (w *workbench) submit(j *job) {
-	w.Acting = true
+	w.Acting = w.job == j
 	w.execute(j, j.Command, func(output form.Output, done int, err error) {
 		if err != nil && model.AsError(err).Code == model.Stale && j.Reopen != nil {
 			w.Acting = false
-			j.Reopen(func(theirs *form.Form) { w.rebase(j, theirs) })
+			w.reopen(j)
 			return
 		}
 		last := w.history[len(w.history)-1].command
 		// The keys that wait are meant for the rows as they are now.
 		j.screen.Load(func() {
-			if w.Acting, j.running = false, false; err != nil {
+			w.Acting, j.running = false, false
+			if err != nil {
 				w.refused(j, err, done)
 			} else {
 				w.succeeded(j, last, output)
@@ -148,23 +161,32 @@ func (w *workbench) submit(j *job) {
 	})
 }
 
-func (w *workbench) rebase(j *job, theirs *form.Form) {
+// reopen compares the form with the record as it is now, and saves if that brings no news.
+func (w *workbench) reopen(j *job) {
 	const maxRetries = 5
-	if j.retries++; j.Rebase(theirs, j.retries <= maxRetries) {
-		w.submit(j)
-	} else {
+	j.retries++
+	j.Reopen(func(theirs *form.Form, err error) {
 		j.running = false
-		w.keep(j)
-	}
+		switch {
+		case err != nil:
+			w.refused(j, err, 0)
+		case j.Rebase(theirs, j.retries <= maxRetries):
+			w.submit(j)
+		default:
+			w.keep(j)
+		}
+	})
 }
 
 func (w *workbench) succeeded(j *job, command string, output form.Output) {
-	if w.job == j {
-		if w.job = nil; w.Now.Sub(j.started) > typeAhead {
-			w.held = nil
-		}
+	if w.job == j && w.Now.Sub(j.started) > typeAhead {
+		w.held = nil
 	}
-	if w.message = (message{text: "Done: " + command, success: true}); j.Quiet {
+	if w.job == j {
+		w.job = nil
+	}
+	w.message = message{text: "Done: " + command, success: true, at: w.Now}
+	if j.Quiet {
 		output.Result = ""
 	}
 	if printed := strings.TrimSpace(output.Result + output.Notes); printed != "" {
@@ -185,7 +207,8 @@ func (w *workbench) refused(j *job, err error, done int) {
 		w.keep(j)
 		return
 	}
-	if w.message = (message{text: err.Error(), failure: true}); w.job == j {
+	w.complain(err.Error())
+	if w.job == j {
 		w.job, w.held = nil, nil
 	}
 }
@@ -197,15 +220,20 @@ func (w *workbench) keep(j *job) {
 		return
 	}
 	w.failed = append(w.failed, j)
-	w.message = message{text: j.Title + " failed. Press ! to see why, with what you typed.", failure: true}
+	w.complain(j.Title + " failed. Press ! to see why, with what you typed.")
 }
 
 func (w *workbench) leaveRunning() {
 	w.Say(w.job.Title + " goes on; this line will say how it ends.")
-	w.job, w.held = nil, nil
+	w.job, w.held, w.Acting = nil, nil, false
 }
 
-func (w *workbench) resume() { w.job, w.failed = w.failed[0], slices.Delete(w.failed, 0, 1) }
+func (w *workbench) resume() {
+	w.job, w.failed = w.failed[0], w.failed[1:]
+	w.job.Unseen()
+}
+
+func (w *workbench) canStartEngine() bool { return w.link == broken && w.Remote == "" }
 
 func (w *workbench) startEngine() {
 	w.Say("Starting the engine.")
@@ -213,7 +241,7 @@ func (w *workbench) startEngine() {
 		err := w.Commands.StartEngine(w.Ctx)
 		return func() {
 			if err != nil {
-				w.message = message{text: err.Error(), failure: true}
+				w.complain(err.Error())
 			}
 		}
 	})

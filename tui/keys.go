@@ -11,8 +11,11 @@ import (
 // typed splits a burst such as "jjj", which a slow link delivers as one message. A paste is only ever text.
 func (w *workbench) typed(message tea.KeyMsg) {
 	switch {
+	case w.job != nil && w.job.running && message.Type == tea.KeyCtrlC:
+		w.leaveRunning()
+		w.quit()
 	case w.waiting() && message.Type == tea.KeyCtrlC:
-		w.Start(tea.Quit)
+		w.quit()
 	case w.job != nil && w.job.running && message.Type == tea.KeyEsc && w.Now.Sub(w.job.started) > typeAhead:
 		w.leaveRunning()
 	case message.Type != tea.KeyRunes || message.Paste:
@@ -30,7 +33,7 @@ func (w *workbench) waiting() bool {
 	if w.job != nil && w.job.running {
 		return true
 	}
-	return w.wizard == nil && w.lost.IsZero() && (!w.connected || !w.screen.Loaded || w.arriving != nil)
+	return w.wizard == nil && w.link < silent && (w.link == connecting || !w.screen.Loaded || w.arriving != nil)
 }
 
 func (w *workbench) takeHeld() {

@@ -82,7 +82,11 @@ func (w *workbench) pointAt(place pane.Place, event tea.MouseMsg, wheel int) {
 	})
 	if again && event.Button == tea.MouseButtonLeft && w.Now.Sub(w.mouse.clicked) < doubleClick {
 		w.mouse.clicked = time.Time{}
-		w.screenKey("enter")
+		if find(w.paneActions(), "enter") != nil {
+			w.screenKey("enter")
+		} else {
+			w.screenKey(" ")
+		}
 	} else if wheel == 0 {
 		w.mouse.clicked = w.Now
 	}

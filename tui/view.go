@@ -3,6 +3,7 @@ package tui
 import (
 	"slices"
 	"strings"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
@@ -17,9 +18,10 @@ import (
 type message struct {
 	text             string
 	success, failure bool
+	at               time.Time
 }
 
-// passing messages go with the next key. A command stays, so that it can be copied.
+// passing messages go with the next key. A command stays a while, so that it can be copied.
 func (m message) passing() bool { return !m.success }
 
 func (w *workbench) View() string {
@@ -28,7 +30,7 @@ func (w *workbench) View() string {
 	switch {
 	case w.wizard != nil:
 		lines = w.wizard.View(w.width, w.height)
-	case !w.connected:
+	case w.link == connecting:
 		lines = []string{"Connecting to the engine"}
 	default:
 		head, status := slices.Concat([]string{w.header(), w.tabBar()}, w.notices()), w.statusLines()
@@ -50,14 +52,14 @@ func (w *workbench) covered() bool { return w.job != nil || len(w.texts) > 0 || 
 func (w *workbench) body(area pane.Area) (lines []string) {
 	switch {
 	case w.formShown():
-		return w.job.Draw(area.Width, area.Height)
+		return w.job.Draw(area.Width, area.Height, w.Now, w.Connection)
 	case len(w.texts) > 0 && w.job == nil:
 		title := widget.Rule(theme.Accent.Render(" "+widget.Cut(w.texts[0].Name, area.Width-2)+" "), area.Width)
 		return append([]string{title}, w.texts[0].Draw(area.Width, max(1, area.Height-1), true)...)
 	case w.palette != nil:
 		return w.palette.draw(area.Width, area.Height)
 	}
-	lines, w.mouse.places = w.screen.Draw(area, w.height < 24, !w.lost.IsZero() || w.screen.Problem != nil)
+	lines, w.mouse.places = w.screen.Draw(area, w.height < 24, !w.live() || w.screen.Problem != nil)
 	return lines
 }
 
@@ -142,7 +144,7 @@ func (w *workbench) footer() (line string) {
 
 // keyOf is the key that a hint names.
 func keyOf(name string) tea.KeyMsg {
-	for _, kind := range []tea.KeyType{tea.KeyEnter, tea.KeyEsc, tea.KeyTab, tea.KeySpace, tea.KeyDown, tea.KeyRight, tea.KeyCtrlT} {
+	for _, kind := range []tea.KeyType{tea.KeyEnter, tea.KeyEsc, tea.KeyTab, tea.KeySpace, tea.KeyDown, tea.KeyRight, tea.KeyCtrlT, tea.KeyCtrlO} {
 		if keyName(kind.String()) == keyName(name) {
 			return tea.KeyMsg{Type: kind}
 		}

@@ -24,8 +24,8 @@ type workbench struct {
 	width, height int
 	ascii         bool
 
-	connected bool
-	// lost is when the engine stopped answering, and zero while it answers.
+	link link
+	// lost is when the engine stopped answering.
 	lost time.Time
 	// outdated means that nodes have changed since the screen was read. They change too often to read it each time.
 	outdated bool
@@ -62,14 +62,6 @@ func newWorkbench(ctx context.Context, options Options, clock func() time.Time) 
 	return w
 }
 
-// tick is for what changes without an event: traffic, progress, and the silence of a stalled boot.
-type tick struct{}
-
-func awaitTick() tea.Msg {
-	time.Sleep(2 * time.Second)
-	return tick{}
-}
-
 func (w *workbench) Init() tea.Cmd { return w.nextTick }
 
 func (w *workbench) Update(message tea.Msg) (tea.Model, tea.Cmd) {
@@ -82,9 +74,7 @@ func (w *workbench) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	case api.Batch:
 		w.receive(message)
 	case engineLost:
-		if w.lost.IsZero() {
-			w.lost = w.Now
-		}
+		w.lose(message.how)
 	case tea.KeyMsg:
 		w.typed(message)
 	case tea.MouseMsg:
@@ -103,59 +93,9 @@ func (w *workbench) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	return w, w.Started()
 }
 
-func (w *workbench) live() bool { return w.connected && w.lost.IsZero() }
-
-func (w *workbench) receive(batch api.Batch) {
-	first, changed := !w.connected, batch.Snapshot != nil
-	if !w.lost.IsZero() {
-		w.Say("The engine is back.")
-	}
-	if w.connected, w.lost = true, (time.Time{}); batch.Status != nil {
-		w.setStatus(*batch.Status)
-	}
-	w.Nodes.Apply(batch)
-	for _, event := range batch.Events {
-		w.Events.Add(event)
-		w.outdated = w.outdated || event.Name != api.BootStage
-		changed = changed || event.NodeID == 0
-	}
-	if first && !w.Status.SetUp {
-		w.openWizard()
-	} else if changed && w.Status.SetUp {
-		w.screen.Load(nil)
-	}
-}
-
-func (w *workbench) setStatus(status api.Status) {
-	if w.Status = status; !w.Status.Caller.May(w.screen.Needs) {
-		w.turnTo(w.Screens[0])
-	}
-}
-
-// poll waits for its answer before the next tick, so a slow link is never asked for more than it carries.
-func (w *workbench) poll() {
-	if !w.live() || !w.Status.SetUp {
-		w.Start(w.nextTick)
-		return
-	}
-	w.Nodes.Age()
-	pane.Ask(w.Desk, api.GetStatus, api.None{}, func(status api.Status, err error) {
-		if w.Start(w.nextTick); err != nil {
-			w.screen.Problem = err
-			return
-		}
-		w.setStatus(status)
-		w.Traffic.Sample(status.Services, w.Now)
-		if w.screen.Polled || w.outdated || w.screen.Problem != nil {
-			w.outdated = false
-			w.screen.Load(nil)
-		}
-	})
-}
-
 func (w *workbench) openWizard() {
 	if w.live() {
-		w.wizard = wizard.New(w.Ctx, w.Desk.Client, w.Status)
+		w.wizard = wizard.New(w.Ctx, w.Desk.Client, w.Status, w.clock)
 		w.Start(w.wizard.Init())
 	}
 }
@@ -170,15 +110,22 @@ func (w *workbench) turnTo(screen *pane.Screen) {
 		return
 	}
 	w.screen, w.previous, w.filter, w.message = screen, nil, nil, message{}
-	if w.arriving = nil; !w.live() {
-		return
+	w.arriving = nil
+	if w.live() {
+		w.arrive()
 	}
+}
+
+func (w *workbench) arrive() {
+	screen := w.screen
 	w.arriving = screen
 	screen.Load(func() {
-		if w.arriving == screen {
-			if w.arriving = nil; screen.Opened != nil {
-				screen.Opened()
-			}
+		if w.arriving != screen {
+			return
+		}
+		w.arriving = nil
+		if screen.Opened != nil {
+			screen.Opened()
 		}
 	})
 }
@@ -202,5 +149,7 @@ func (w *workbench) Go(name, filter string) {
 }
 
 func (w *workbench) Say(text string) { w.message = message{text: text} }
+
+func (w *workbench) complain(text string) { w.message = message{text: text, failure: true} }
 
 func (w *workbench) Show(text *pane.Text) { w.texts = append(w.texts, text) }

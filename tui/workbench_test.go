@@ -53,7 +53,7 @@ func TestASilentNodeSaysWhyItIsStuck(t *testing.T) {
 
 func TestFilters(t *testing.T) {
 	d := fullCluster("").open(120, 36)
-	for filter, want := range map[string]int{"n[001-003,090]": 4, "INSTALLED": 92, "n0*0": 9, "10.0.0.96": 1, "n[": 0, "state:error,booting": 2, "state:err": 0,
+	for filter, want := range map[string]int{"n[001-003,090]": 4, "INSTALLED": 92, "n0*0": 9, "10.0.0.96": 1, "n[": 0, "state:error,booting": 2, "state:err": 0, "!state:instaled": 0, "!n[001-09": 0, "rack:r3": 16,
 		"rack:1 space !state:up": 4, "tag:gpu=a100": 1, "tag:gpu=a": 0, "profile:rack1": 96, "software:rack1": 0, "02:00:00:00:00:0a": 1, "n001.lab,n002": 2} {
 		d.press("/"+filter).shows(t, fmt.Sprintf("Nodes 96, %d matching", want))
 		d.press("esc")
@@ -65,7 +65,7 @@ func TestMarksAndTheCursorStayOnTheirNodes(t *testing.T) {
 	d.burst("jjj", false)
 	d.press("space j j v G S").send(api.Batch{Events: []api.Event{changed(node(96, model.Failed, "")), {Name: api.NodeDeleted, NodeID: 5, Subject: "n005.lab"}}})
 	d.press("d").shows(t, "Delete 3 nodes", "n[002,004,006]")
-	d.press("y").hasRun(t, "tortuga delete-node --node 'n[002,004,006]'")
+	d.press("wait y").hasRun(t, "tortuga delete-node --node 'n[002,004,006]'")
 	d.press("esc r").shows(t, "Restart 1 node", "n096")
 }
 
@@ -73,19 +73,36 @@ func TestNothingIsDestroyedUnseen(t *testing.T) {
 	d := fullCluster("").open(80, 24)
 	d.burst("dy", true)
 	d.shows(t, "[1]>Nodes")
-	d.burst("dy", false) // as a terminal without bracketed paste sends "body"
-	d.shows(t, "Delete 1 node", "Press y")
-	d.press("esc esc d enter enter n esc * R y enter ctrl+u 95 enter").shows(t, "Reinstall 96 nodes", "n[001-096]", "WIPED", "type 96 to go ahead")
+	// A terminal without bracketed paste sends text as keys, and a slow link sends them all at once.
+	d.press("R y").shows(t, "Reinstall 1 node", "Press y")
+	d.press("esc esc did wait space you").shows(t, "Delete 1 node")
+	d.press("esc esc d enter wait enter n esc * R y enter ctrl+u 95 wait enter").shows(t, "Reinstall 96 nodes", "n[001-096]", "WIPED", "type 96 to go ahead")
 	d.hasRun(t)
 
 	d.send(api.Batch{Events: []api.Event{{Name: api.NodeDeleted, NodeID: 7}, changed(api.Node{ID: 700, Name: "n007.lab"})}})
-	d.press("ctrl+u 96 enter").shows(t, "n007.lab was deleted, renamed or moved meanwhile")
+	d.press("ctrl+u 96 enter").shows(t, "n007.lab was deleted or renamed meanwhile")
 	d.hasRun(t)
-	d.press("esc esc R 95 enter").hasRun(t, "tortuga reboot-node --node 'n[001-006,008-096]' --reinstall")
+	d.press("esc esc R wait 95 enter").hasRun(t, "tortuga reboot-node --node 'n[001-006,008-096]' --reinstall")
 
-	d.send(engineLost{})
-	d.press("d y").shows(t, "(stale)")
+	d.press("esc /n050 enter p").send(api.Batch{Events: []api.Event{changed(node(50, model.Expired, ""))}})
+	d.press("wait y").shows(t, "n050.lab was ordered to reinstall meanwhile")
+	d.press("esc p").shows(t, "WIPES the disks of 1 node: n050")
+	d.send(tea.WindowSizeMsg{Width: 80, Height: 6})
+	d.press("wait y").send(tea.WindowSizeMsg{Width: 80, Height: 24})
+	d.send(engineLost{silent})
+	d.press("wait y").shows(t, "Nothing was done")
+	d.press("esc d wait y").shows(t, "(stale)")
 	d.hasRun(t)
+}
+
+func TestAnEditOfManyNodesSaysWhatChangedMeanwhile(t *testing.T) {
+	d := fullCluster("").open(80, 24).press("/n[030-031] enter * e tab quiet")
+	theirs := node(30, model.Installed, "")
+	theirs.KernelParams = "iommu=pt"
+	d.send(api.Batch{Events: []api.Event{changed(theirs)}})
+	d.press("enter").shows(t, "[quiet", "changed meanwhile on some of them")
+	d.hasRun(t)
+	d.press("enter").hasRun(t, "tortuga update-node --node 'n[030-031]' --kernel-parameters quiet")
 }
 
 func TestAFormWritesOnlyWhatChangedAndKeepsItWhenRefused(t *testing.T) {
@@ -112,10 +129,16 @@ func TestSecretsAreNeverShown(t *testing.T) {
 	d.press("esc e tab backspace enter").hasRun(t, "tortuga adapter-mgmt update -r lab -p Default -d password")
 }
 
+func TestALoginInAURLIsNotKept(t *testing.T) {
+	d := fullCluster("").open(120, 36).press(":kits enter o https://bob:hush@mirror/os?key=hush enter H")
+	d.hasRun(t, "tortuga install-os-kit --media 'https://bob:hush@mirror/os?key=hush'")
+	d.shows(t, "https://LOGIN@mirror/os?QUERY")
+}
+
 func TestCommandsThatSucceededAreNotRunAgain(t *testing.T) {
 	d := fullCluster("").open(80, 24)
 	d.failures = []error{nil, model.Errorf(model.OperationFailed, "it still has nodes")}
-	d.press("]] space space d y").hasRun(t, "tortuga delete-hardware-profile rack1", "tortuga delete-hardware-profile cloud")
+	d.press("]] space space d wait y").hasRun(t, "tortuga delete-hardware-profile rack1", "tortuga delete-hardware-profile cloud")
 	d.shows(t, "it still has nodes")
 	d.press("y").hasRun(t, "tortuga delete-hardware-profile cloud")
 }

@@ -4,10 +4,13 @@ package form
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"cluster/tortuga/store/model"
 )
 
 // Command is one run of a headless command.
@@ -15,7 +18,8 @@ type Command struct {
 	// Args follow "tortuga".
 	Args []string
 	// Input is the lines of its standard input.
-	Input []string
+	Input   []string
+	Version model.Version
 }
 
 // String is the command as a shell takes it.
@@ -25,6 +29,21 @@ func (c Command) String() string {
 		line = `printf '%s\n' ` + shellescape.QuoteCommand(c.Input) + " | " + line
 	}
 	return line
+}
+
+var login, query = regexp.MustCompile(`://[^/,]*@`), regexp.MustCompile(`(://[^,?]*\?)[^,]+`)
+
+// maskURLs hides the parts of URLs that may be secret.
+func (c *Command) maskURLs() {
+	for i, arg := range c.Args {
+		c.Args[i] = query.ReplaceAllString(login.ReplaceAllString(arg, "://LOGIN@"), "${1}QUERY")
+	}
+}
+
+// With adds flags, ahead of any operands that must come last.
+func (c Command) With(flags []string) Command {
+	c.Args = slices.Insert(slices.Clone(c.Args), slices.Index(append(slices.Clip(c.Args), "--"), "--"), flags...)
+	return c
 }
 
 // Output is what a command printed: its result, and its notes on standard error.

@@ -31,6 +31,9 @@ type Field struct {
 	always, required, hidden, operand bool
 	check                             func(value string) error
 
+	// witness stands for the records' values where was cannot, as they differ.
+	witness string
+
 	problem, meanwhile string
 }
 
@@ -66,6 +69,9 @@ func (f *Field) Required() *Field { f.required = true; return f.Always() }
 // Check refuses a value before any command runs.
 func (f *Field) Check(check func(value string) error) *Field { f.check = check; return f }
 
+// Witness makes any change to the text count as a change to what the field would overwrite.
+func (f *Field) Witness(text string) *Field { f.witness = text; return f }
+
 // Secret masks the value, on the screen and in the command that is shown.
 func (f *Field) Secret() *Field { f.input.EchoMode = textinput.EchoPassword; return f }
 
@@ -84,9 +90,10 @@ func (f *Field) Among(choices func() []string) *Field {
 	return f
 }
 
-func (f *Field) changed() bool { return f.Value() != f.was }
+// Changed reports whether it differs from what the record has.
+func (f *Field) Changed() bool { return f.Value() != f.was }
 
-func (f *Field) written() bool { return f.changed() || f.always && (f.Value() != "" || f.operand) }
+func (f *Field) written() bool { return f.Changed() || f.always && (f.Value() != "" || f.operand) }
 
 func (f *Field) command(masked bool) Command {
 	value := f.Value()
@@ -155,7 +162,7 @@ func (f *Field) choose(key tea.KeyMsg) {
 
 // settle leaves a choice that another field has ruled out. A record's own value stays.
 func (f *Field) settle() {
-	if f.choices == nil || !f.always && !f.changed() {
+	if f.choices == nil || !f.always && !f.Changed() {
 		return
 	}
 	if all := f.choices(); !slices.Contains(all, f.Value()) {
@@ -166,7 +173,10 @@ func (f *Field) settle() {
 // rebase takes over what another admin has made of the field, and keeps what this one typed.
 func (f *Field) rebase(theirs *Field) {
 	f.hint, f.note = theirs.hint, theirs.note
-	if theirs.was == f.was {
+	if f.witness != theirs.witness && f.Changed() {
+		f.meanwhile = "changed meanwhile on some of them"
+	}
+	if f.witness = theirs.witness; theirs.was == f.was {
 		return
 	}
 	value := f.Value()
@@ -177,7 +187,7 @@ func (f *Field) rebase(theirs *Field) {
 		added, removed := difference(f.was, value, f.separator)
 		kept := slices.DeleteFunc(items(theirs.was, f.separator), func(item string) bool { return slices.Contains(removed, item) || slices.Contains(added, item) })
 		value = strings.Join(append(kept, added...), f.separator)
-	} else if !f.changed() {
+	} else if !f.Changed() {
 		value = theirs.was
 	}
 	f.was = theirs.was

@@ -6,9 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	tea "github.com/charmbracelet/bubbletea"
-
 	"cluster/tortuga/store/model"
+	"cluster/tortuga/tui/widget"
 )
 
 // Form asks what a command needs to know. One without fields or a warning runs at once.
@@ -16,10 +15,10 @@ type Form struct {
 	Title string
 	// Command is its name, such as "adapter-mgmt update".
 	Command string
-	// Targets are the arguments that name records. The command runs once for each.
-	Targets [][]string
+	// The command runs once for each of the Targets.
+	Targets []Target
 	Fields  []*Field
-	// Names says which records those are.
+	// Names, if set, stands for those of the Targets.
 	Names string
 	// Warning, unless it is empty for what has been typed, must be agreed to.
 	Warning func() string
@@ -30,35 +29,60 @@ type Form struct {
 	// Quiet leaves the command's result unshown. Its notes show all the same.
 	Quiet bool
 
-	// Version is the record that an edit opened with, and Reopen makes the form of what it is now.
-	Version model.Version
-	Reopen  func(then func(*Form))
+	// Reopen makes an edit's form again from the record as it is now, or nil if that is gone.
+	Reopen func(then func(*Form, error))
 	// Restless is for a record that the engine changes by itself, so that only a changed field is news.
 	Restless bool
 
-	focus, top        int
-	rows              []int // the field on each line, as last drawn
-	editing           bool
-	proof             *Field
-	armed, discarding bool
-	// warned is the warning as last drawn. Keys that came before it was on the screen cannot agree to it.
-	warned          string
-	problem, result string
+	mode             mode
+	focus, top, read int
+	rows             []int // the field on each line, as last drawn
+	cut              bool  // whether the names or commands were
+	editing          bool
+	proof            *Field
+	consent          widget.Consent
+	problem, result  string
+}
+
+// Target is a record, by the arguments that name it. With a Version, the engine refuses the command if it has changed.
+type Target struct {
+	Name    string
+	Args    []string
+	Version model.Version
+}
+
+// On is the Target that is named by args.
+func On(name string, args ...string) Target { return Target{Name: name, Args: args} }
+
+// At adds the version that was shown.
+func (t Target) At(id model.ID, revision uint64) Target {
+	t.Version = model.Version{ID: id, Revision: revision}
+	return t
 }
 
 // New makes a form that runs its command once, with args before those of the fields.
-func New(title string, args ...string) *Form { return &Form{Title: title, Targets: [][]string{args}} }
+func New(title string, args ...string) *Form {
+	return &Form{Title: title, Targets: []Target{{Args: args}}}
+}
 
 // Each makes a form that runs its command for each of the rows, and shows their names.
-func Each[T any](verb, noun string, rows []*T, describe func(*T) (name string, args []string)) *Form {
+func Each[T any](verb, noun string, rows []*T, target func(*T) Target) *Form {
 	f := &Form{Title: verb + " " + model.Plural(len(rows), noun)}
-	var names []string
 	for _, row := range rows {
-		name, args := describe(row)
-		names, f.Targets = append(names, name), append(f.Targets, args)
+		f.Targets = append(f.Targets, target(row))
 	}
-	f.Names = strings.Join(names, ", ")
 	return f
+}
+
+func (f *Form) names() string {
+	if f.Names != "" || f.Targets[0].Name == "" {
+		return f.Names
+	}
+	names := make([]string, len(f.Targets))
+	for i, target := range f.Targets {
+		names[i] = target.Name
+	}
+	return strings.Join(names, ", ")
 }
 
 // With adds fields.
@@ -69,9 +93,15 @@ func (f *Form) Warn(warning string) *Form { f.Warning = func() string { return w
 
 // Edits makes the form a change to a record, which does nothing until a field has changed.
 func (f *Form) Edits(id model.ID, revision uint64) *Form {
-	f.editing, f.Version = true, model.Version{ID: id, Revision: revision}
+	f.editing, f.Targets[0] = true, f.Targets[0].At(id, revision)
 	return f
 }
+
+// EditsMany is Edits where no one record holds the values. They are read again and compared just before saving.
+func (f *Form) EditsMany() *Form { return f.Edits(0, 0) }
+
+// MustReread reports whether that is this form's way.
+func (f *Form) MustReread() bool { return f.editing && f.Targets[0].Version.ID == 0 && f.Reopen != nil }
 
 // Count has the admin type how many records will be lost, if that is more than a slip should cost.
 func (f *Form) Count(count int) *Form {
@@ -104,7 +134,7 @@ func (f *Form) shown() []*Field {
 func (f *Form) Instant() bool { return f.Warning == nil && len(f.shown()) == 0 }
 
 // Changed reports whether closing the form would lose anything.
-func (f *Form) Changed() bool { return slices.ContainsFunc(f.Fields, (*Field).changed) }
+func (f *Form) Changed() bool { return slices.ContainsFunc(f.Fields, (*Field).Changed) }
 
 func (f *Form) warning() string {
 	if f.Warning == nil {
@@ -130,103 +160,10 @@ func (f *Form) Commands(name string, masked bool) []Command {
 	}
 	commands := make([]Command, len(f.Targets))
 	for i, target := range f.Targets {
-		commands[i] = Command{Args: slices.Concat(strings.Fields(name), target, own), Input: input}
+		commands[i] = Command{Args: slices.Concat(strings.Fields(name), target.Args, own), Input: input, Version: target.Version}
+		if masked {
+			commands[i].maskURLs()
+		}
 	}
 	return commands
-}
-
-// Wish is what a key asks of the workbench.
-type Wish int
-
-// The wishes.
-const (
-	Stay Wish = iota
-	Cancel
-	Submit
-	Try
-)
-
-// Key takes a key. A paste is only ever text.
-func (f *Form) Key(key tea.KeyMsg) Wish {
-	fields, armed, discarding := f.shown(), f.armed, f.discarding
-	f.armed, f.discarding = false, false
-	switch name := key.String(); {
-	case (name == "esc" || name == "ctrl+c") && !discarding && !armed && f.Changed():
-		f.discarding = true
-	case armed && name != "y":
-		f.armed = name == "enter"
-	case name == "esc" || name == "ctrl+c" || name == "n" && f.onlyAsks():
-		return Cancel
-	case name == "y" && (armed || f.onlyAsks()), name == "enter":
-		return f.submit(name == "y")
-	case name == "ctrl+t" && f.Trial != "" && f.valid():
-		return Try
-	case len(fields) == 0:
-	case name == "tab" || name == "down":
-		f.focusOn((f.focus + 1) % len(fields))
-	case name == "shift+tab" || name == "up":
-		f.focusOn((f.focus + len(fields) - 1) % len(fields))
-	default:
-		fields[f.focus].key(key)
-		f.result = ""
-		for _, field := range fields {
-			field.settle()
-		}
-	}
-	return Stay
-}
-
-func (f *Form) focusOn(index int) { f.focus, f.shown()[index].typed = index, "" }
-
-// onlyAsks is true of a warning beside which nothing can be typed, so that y and n are free to answer.
-func (f *Form) onlyAsks() bool {
-	return f.warning() != "" && !slices.ContainsFunc(f.shown(), func(field *Field) bool { return field.choices == nil || !slices.Contains(field.choices(), "yes") })
-}
-
-func (f *Form) submit(agreed bool) Wish {
-	switch {
-	case f.editing && !f.Changed():
-		return Cancel
-	case !f.valid():
-		return Stay
-	case f.warning() != "" && (!agreed && f.proof == nil || f.warned != f.warning()):
-		f.armed = true
-		return Stay
-	}
-	return Submit
-}
-
-func (f *Form) valid() bool {
-	f.problem, f.result = "", ""
-	for _, field := range f.Fields {
-		if field.problem = ""; field.validate() != nil {
-			field.problem = field.validate().Error()
-		}
-	}
-	if f.Guard != nil && f.Guard() != nil {
-		f.problem = f.Guard().Error()
-	}
-	return !f.focusOnProblem() && f.problem == ""
-}
-
-func (f *Form) focusOnProblem() bool {
-	i := slices.IndexFunc(f.shown(), func(field *Field) bool { return field.problem != "" })
-	if i >= 0 {
-		f.focusOn(i)
-	}
-	return i >= 0
-}
-
-// Scroll moves among the fields.
-func (f *Form) Scroll(by int) {
-	if count := len(f.shown()); count > 0 {
-		f.focusOn(max(0, min(f.focus+by, count-1)))
-	}
-}
-
-// Click focuses the field on a line.
-func (f *Form) Click(line int) {
-	if line >= 0 && line < len(f.rows) && f.rows[line] >= 0 {
-		f.focusOn(f.rows[line])
-	}
 }

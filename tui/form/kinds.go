@@ -3,6 +3,7 @@ package form
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cluster/tortuga/store/model"
@@ -79,6 +80,12 @@ func YesNo(on bool) string {
 // Switch writes --flag or --no-flag.
 func Switch(label, flag string, on bool) *Field {
 	return OneOf(label, YesNo(on), Option{"yes", flag}, Option{"no", "no-" + flag})
+}
+
+// Boolean writes --flag true or --flag false.
+func Boolean(label, flag string, on bool) *Field {
+	return Custom(label, YesNo(on), func(value string) Command { return words("--"+flag, strconv.FormatBool(value == "yes")) }, flag).
+		Among(func() []string { return []string{"yes", "no"} })
 }
 
 // Flag is a Switch that starts off, and has no opposite.

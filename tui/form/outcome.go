@@ -1,7 +1,9 @@
 package form
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cluster/tortuga/store/model"
@@ -15,9 +17,12 @@ func (f *Form) Tried(result string) { f.result = strings.TrimSpace(result) }
 func (f *Form) Refused(err error, done int) {
 	var general []string
 	if done > 0 {
-		general, f.Targets = []string{"The first " + model.Plural(done, "command") + " succeeded."}, f.Targets[done:]
+		general, f.Targets = []string{fmt.Sprintf("%d of them went through; those above are left.", done)}, f.Targets[done:]
 	}
 	refusal := model.AsError(err)
+	if refusal.Code == model.Stale {
+		refusal = &model.Error{Code: model.General, Message: "Someone else changed " + f.Targets[0].Name + " meanwhile, so it was left alone. Close this, and look at it again."}
+	}
 	for line := range strings.SplitSeq(refusal.Message, "\n") {
 		if field := f.culprit(line, refusal.Code); field != nil {
 			field.problem = strings.TrimSpace(field.problem + " " + line)
@@ -35,24 +40,26 @@ func (f *Form) culprit(message string, code model.Code) *Field {
 	written := slices.DeleteFunc(slices.Clone(fields), func(field *Field) bool { return len(field.command(true).Args) == 0 })
 	lower := strings.ToLower(message)
 	cause, _, _ := strings.Cut(lower, "; ") // the rest is advice
+	words := strings.FieldsFunc(lower, func(r rune) bool { return strings.ContainsRune(" :;,.'\"", r) })
 	quotes := func(text string) bool {
 		text = strings.ToLower(text)
-		return strings.Contains(cause, "["+text+"]") || strings.Contains(cause, `"`+text+`"`) || len(text) > 4 && slices.Contains(strings.Fields(cause), text)
+		return strings.Contains(cause, "["+text+"]") || strings.Contains(cause, strconv.Quote(text)) || len(text) > 4 && slices.Contains(strings.Fields(cause), text)
 	}
 	namesFlag := func(field *Field) bool {
-		return slices.ContainsFunc(field.Flags, func(flag string) bool { return strings.Contains(lower, "--"+flag) })
+		return slices.ContainsFunc(field.Flags, func(flag string) bool { return slices.Contains(words, "--"+flag) })
 	}
 	for _, clue := range []struct {
 		among []*Field
 		fits  func(*Field) bool
 	}{
 		{fields, func(field *Field) bool { return strings.HasPrefix(cause, "setting ["+field.Label+"]") }},
-		{written, func(field *Field) bool {
-			return field.changed() && !field.secret() && (quotes(field.Value()) || slices.ContainsFunc(items(field.Value(), " "), quotes))
-		}},
 		{written, namesFlag},
+		{written, func(field *Field) bool { return code == model.FileMissing && strings.HasPrefix(field.Value(), "@") }},
 		{written, func(field *Field) bool {
-			return field.changed() && strings.Contains(cause, strings.TrimSuffix(strings.ToLower(field.Label), "s"))
+			return field.Changed() && !field.secret() && (quotes(field.Value()) || slices.ContainsFunc(items(field.Value(), " "), quotes))
+		}},
+		{written, func(field *Field) bool {
+			return field.Changed() && strings.Contains(cause, strings.TrimSuffix(strings.ToLower(field.Label), "s"))
 		}},
 		{fields, namesFlag},
 		{written, func(field *Field) bool {
@@ -73,7 +80,7 @@ func (f *Form) Rebase(theirs *Form, mayGoOn bool) (harmless bool) {
 		f.problem = "This was deleted or renamed meanwhile, so nothing was saved."
 		return false
 	}
-	harmless = f.Restless && mayGoOn
+	harmless = (f.Restless || f.MustReread()) && mayGoOn
 	for _, field := range f.Fields {
 		field.meanwhile = ""
 		if other := theirs.Field(field.Label); other != nil {
@@ -81,7 +88,7 @@ func (f *Form) Rebase(theirs *Form, mayGoOn bool) (harmless bool) {
 		}
 		harmless = harmless && field.meanwhile == ""
 	}
-	f.Title, f.Targets, f.Version = theirs.Title, theirs.Targets, theirs.Version
+	f.Title, f.Targets = theirs.Title, theirs.Targets
 	if !harmless {
 		f.problem = "Someone else changed this meanwhile, so nothing was saved. Their changes now show here; enter saves yours on top."
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -29,10 +30,19 @@ type Hint struct{ Key, Word string }
 
 // Hints are the keys that count now.
 func (f *Form) Hints() []Hint {
+	if f.cut && f.mode == filling {
+		return append(f.hints(), Hint{"ctrl+o", "read it all"})
+	}
+	return f.hints()
+}
+
+func (f *Form) hints() []Hint {
 	switch {
-	case f.discarding:
+	case f.mode == reading:
+		return []Hint{{"down", "scroll"}, {"esc", "back to the form"}}
+	case f.mode == discarding:
 		return []Hint{{"esc", "discard"}, {"tab", "keep editing"}}
-	case f.armed && !f.onlyAsks():
+	case f.mode == confirming && !f.onlyAsks():
 		return []Hint{{"y", "go ahead"}, {"esc", "back to the form"}}
 	case f.onlyAsks() && len(f.shown()) > 0:
 		return []Hint{{"y", "go ahead"}, {"space", "choose"}, {"esc", "cancel"}}
@@ -53,40 +63,67 @@ func (f *Form) Hints() []Hint {
 }
 
 // Draw keeps the names, the warning and the command on the screen, and scrolls the fields between them.
-func (f *Form) Draw(width, height int) []string {
+// The commands are shown with the connection's flags.
+func (f *Form) Draw(width, height int, now time.Time, connection []string) []string {
 	const measure = 110 // a longer line is hard to read
-	text := min(width, measure) - 1
+	text, commands := min(width, measure)-1, f.Commands(f.Command, true)
+	for i := range commands {
+		commands[i] = commands[i].With(connection)
+	}
 	head := []string{widget.Rule(theme.Accent.Render(widget.Cut(" "+f.Title+" ", width)), width)}
-	if f.Names != "" {
-		head = append(head, widget.Excerpt(f.Names, 2, text, max(1, height/4), theme.Title)...)
+	if f.mode == reading {
+		return append(head, f.whole(commands, width-1, height-1)...)
 	}
-	f.warned = f.warning()
+	var names, warning []string
+	if f.names() != "" {
+		names = widget.Excerpt(f.names(), 2, text, max(1, height/4), theme.Title)
+	}
+	if f.warning() != "" {
+		warning = widget.Excerpt("! "+f.warning(), 2, text, 3, theme.Bad)
+	}
+	head, foot := slices.Concat(head, names, []string{""}), f.helpLines(text)
 	if f.onlyAsks() {
-		head = append(append(head, ""), f.warningLines(text)...)
+		head = slices.Concat(head, warning, []string{""})
+	} else {
+		foot = append(foot, warning...)
 	}
-	head = append(head, "")
-	foot := slices.Concat(f.verdict(text), []string{widget.Rule("", width)}, f.commandLines(width-1, max(1, height/5)))
+	shown := f.commandLines(commands, width-1, max(1, height/5))
+	foot = slices.Concat(foot, f.verdict(text), []string{widget.Rule("", width)}, shown)
 	body := f.fieldLines(text, height-len(head)-len(foot))
 	f.rows = append(slices.Repeat([]int{-1}, len(head)), f.rows...)
-	return slices.Concat(head, body, foot)
+	f.cut = (!f.editing || f.Changed()) && strings.Contains(strings.Join(append(names, shown...), ""), "…")
+
+	lines := slices.Concat(head, body, foot)
+	if warning != nil && slices.Index(lines, warning[len(warning)-1]) < height {
+		f.consent.Shown(f.warning(), now)
+	} else {
+		f.consent.Shown("", now)
+	}
+	return lines
 }
 
-func (f *Form) warningLines(width int) []string {
-	return widget.Excerpt("! "+f.warned, 2, width, 3, theme.Bad)
+func (f *Form) whole(commands []Command, width, height int) []string {
+	lines := widget.Paragraph(strings.ReplaceAll(f.names(), ",", ", "), 1, width, theme.Title)
+	for _, command := range commands {
+		lines = append(lines, widget.Paragraph("$ "+command.String(), 1, width, theme.Plain)...)
+	}
+	f.read = max(0, min(f.read, len(lines)-height))
+	return lines[f.read:]
+}
+
+// helpLines are always two, or the fields would jump as the focus moves.
+func (f *Form) helpLines(width int) []string {
+	if fields := f.shown(); len(fields) > 0 {
+		return widget.Block(widget.Excerpt(fields[f.focus].help, 2, width, 2, theme.Faint), width, 2)
+	}
+	return nil
 }
 
 func (f *Form) verdict(width int) (lines []string) {
-	if fields := f.shown(); len(fields) > 0 {
-		// Always two lines, or the fields would jump as the focus moves.
-		lines = widget.Block(widget.Excerpt(fields[f.focus].help, 2, width, 2, theme.Faint), width, 2)
-	}
-	if f.warned != "" && !f.onlyAsks() {
-		lines = append(lines, f.warningLines(width)...)
-	}
 	switch {
-	case f.discarding:
+	case f.mode == discarding:
 		return append(lines, theme.Busy.Render("  Press esc again to discard what you typed."))
-	case f.armed:
+	case f.mode == confirming:
 		return append(lines, theme.Busy.Render("  Press y to go ahead."))
 	case f.problem != "":
 		return append(lines, widget.Excerpt("! "+f.problem, 2, width, 4, theme.Bad)...)
@@ -96,12 +133,12 @@ func (f *Form) verdict(width int) (lines []string) {
 	return lines
 }
 
-func (f *Form) commandLines(width, height int) []string {
+func (f *Form) commandLines(commands []Command, width, height int) []string {
 	if f.editing && !f.Changed() {
-		return []string{theme.Faint.Render(widget.Cut(" $ "+f.Commands(f.Command, true)[0].String()+" …", width))}
+		return []string{theme.Faint.Render(widget.Cut(" $ "+commands[0].String()+" …", width))}
 	}
 	var lines []string
-	for _, command := range f.Commands(f.Command, true) {
+	for _, command := range commands {
 		if lines = append(lines, widget.Excerpt("$ "+command.String(), 1, width, height, theme.Plain)...); len(lines) > height {
 			lines[height-1] = theme.Faint.Render("   … " + model.Plural(len(f.Targets), "command") + " in all")
 			return lines[:height]
@@ -143,13 +180,13 @@ func (f *Field) draw(labels, width int, focused bool) []string {
 	if focused {
 		mark, style = ">", theme.Accent
 	}
-	if mark += " "; f.changed() {
+	if mark += " "; f.Changed() {
 		mark = mark[:1] + "*"
 	}
 	indent := len(mark) + labels + 2
 	room := width - indent - len("[]")
 	var note string
-	if f.note != "" && !f.changed() {
+	if f.note != "" && !f.Changed() {
 		note = " " + widget.Cut(f.note, 17)
 	}
 	if f.note != "" {
@@ -183,7 +220,9 @@ func (f *Field) drawValue(room int, focused bool) string {
 		}
 	}
 	if at := slices.Index(all, f.Value()); at < 0 || ansi.StringWidth(row) > room+2 {
-		row = "‹ " + theme.Title.Render(widget.Cut(cmp.Or(f.Value(), none), room-12)) + " ›" + theme.Faint.Render(fmt.Sprintf("  %d of %d", at+1, len(all)))
+		if row = "‹ " + theme.Title.Render(widget.Cut(cmp.Or(f.Value(), none), room-2)) + " ›"; at >= 0 && ansi.StringWidth(row)+12 < room {
+			row += theme.Faint.Render(fmt.Sprintf("  %d of %d", at+1, len(all)))
+		}
 	}
 	return widget.Pad(row, room+2)
 }

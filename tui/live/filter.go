@@ -1,6 +1,7 @@
 package live
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -22,7 +23,7 @@ func searched(n *Node) string {
 
 // term reads a word of a filter, unless it is plain text. What it names must
 // match whole, since all that a filter shows can be wiped with three keys.
-func term(word string) func(*Node) bool {
+func term(word string) (func(*Node) bool, error) {
 	kind, list, _ := strings.Cut(word, ":")
 	wanted := strings.Split(list, ",")
 	is := func(text string) bool {
@@ -30,27 +31,36 @@ func term(word string) func(*Node) bool {
 	}
 	switch strings.ToLower(kind) + word[len(kind):min(len(word), len(kind)+1)] {
 	case "state:":
-		return func(n *Node) bool { return is(string(n.State)) || is(looks[n.health].word) }
+		return func(n *Node) bool { return is(string(n.State)) || is(looks[n.health].word) }, checkStates(wanted)
 	case "profile:":
-		return func(n *Node) bool { return is(n.SoftwareProfile) || is(n.HardwareProfile) }
+		return func(n *Node) bool { return is(n.SoftwareProfile) || is(n.HardwareProfile) }, nil
 	case "software:":
-		return func(n *Node) bool { return is(n.SoftwareProfile) }
+		return func(n *Node) bool { return is(n.SoftwareProfile) }, nil
 	case "hardware:":
-		return func(n *Node) bool { return is(n.HardwareProfile) }
+		return func(n *Node) bool { return is(n.HardwareProfile) }, nil
 	case "rack:":
-		return func(n *Node) bool { return is(n.RackText()) }
+		return func(n *Node) bool { return is(n.RackText()) || n.Rack != nil && is("r"+n.RackText()) }, nil
 	case "tag:":
-		return func(n *Node) bool { return n.Tags.Match(wanted) }
+		return func(n *Node) bool { return n.Tags.Match(wanted) }, nil
 	}
 	if !strings.ContainsAny(word, "[*?,") {
-		return nil
+		return nil, nil
 	}
-	spec, _ := model.ParseNodeSpec(word) // half typed, it matches nothing
+	spec, err := model.ParseNodeSpec(word)
 	names := make(map[string]bool, len(spec.Names))
 	for _, name := range spec.Names {
 		names[name] = true
 	}
 	return func(n *Node) bool {
 		return names[model.ShortName(n.Name)] || names[n.Name] || spec.MatchesPattern(n.Name)
+	}, err
+}
+
+func checkStates(words []string) error {
+	for _, word := range words {
+		if _, err := model.ParseState(word); err != nil && !slices.ContainsFunc(looks[:], func(look appearance) bool { return strings.EqualFold(look.word, word) }) {
+			return fmt.Errorf("%w, or up, booting, stuck, failed or waiting", err)
+		}
 	}
+	return nil
 }

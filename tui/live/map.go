@@ -50,7 +50,7 @@ func (m *Map) Title() (name, detail string) {
 
 func (m *Map) Draw(width, height int, focused bool) []string {
 	var counts []string
-	if height > 4 {
+	if height > 4 && m.nodes.Filter() == "" {
 		counts = m.countsByState(width, height/4)
 		height -= len(counts)
 	}

@@ -32,10 +32,12 @@ const (
 	healthCount
 )
 
-var looks = [healthCount]struct {
+type appearance struct {
 	glyph, word string
 	style       lipgloss.Style
-}{
+}
+
+var looks = [healthCount]appearance{
 	failed:  {"!", "failed", theme.Bad},
 	stuck:   {"?", "stuck", theme.Busy.Bold(true)},
 	booting: {"~", "booting", theme.Busy},

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
@@ -22,8 +21,6 @@ type Nodes struct {
 	counts [healthCount]int
 }
 
-func keyOf(id model.ID) string { return strconv.FormatUint(uint64(id), 10) }
-
 func byName(a, b *Node) int { return model.CompareNames(a.Name, b.Name) }
 
 func byRack(a, b *Node) int {
@@ -35,7 +32,7 @@ func byRack(a, b *Node) int {
 func NewNodes(screen *pane.Screen) *Nodes {
 	return &Nodes{List: &pane.List[Node]{Screen: screen, Name: "Nodes", Drifts: true,
 		Empty: "No nodes yet. Press a to add some, or w for the wizard.",
-		Key:   func(n *Node) string { return keyOf(n.ID) },
+		Key:   func(n *Node) string { return pane.IDKey(n.ID) },
 		Style: func(n *Node) lipgloss.Style { return looks[n.health].style },
 		Natural: func(a, b *Node) int {
 			return cmp.Or(cmp.Compare(min(a.health, booting), min(b.health, booting)), byName(a, b))
@@ -59,7 +56,7 @@ func NewNodes(screen *pane.Screen) *Nodes {
 }
 
 // ByID returns nil for a node that is gone.
-func (n *Nodes) ByID(id model.ID) *Node { return n.Get(keyOf(id)) }
+func (n *Nodes) ByID(id model.ID) *Node { return n.Get(pane.IDKey(id)) }
 
 // Apply takes in a batch from the engine.
 func (n *Nodes) Apply(batch api.Batch) {
@@ -79,7 +76,7 @@ func (n *Nodes) Apply(batch api.Batch) {
 		switch known := n.ByID(event.NodeID); {
 		case event.Name == api.NodeDeleted && known != nil:
 			n.counts[known.health]--
-			n.Remove(keyOf(known.ID))
+			n.Remove(pane.IDKey(known.ID))
 		case event.Name == api.NodeDeleted:
 		case event.Node != nil:
 			n.update(*event.Node)

@@ -10,11 +10,15 @@ import (
 func (l *List[T]) Filter() string { return l.filter }
 
 // SetFilter shows the rows that pass every word, and fail every word that starts with !.
+// A word that makes no sense shows none either way.
 func (l *List[T]) SetFilter(text string) {
 	var tests []func(*Row[T]) bool
+	l.badFilter = nil
 	for word := range strings.FieldsSeq(text) {
 		word, negated := strings.CutPrefix(word, "!")
-		if test := l.test(word); word != "" {
+		if test, err := l.test(word); err != nil {
+			l.badFilter, tests = err, append(tests, func(*Row[T]) bool { return false })
+		} else if word != "" {
 			tests = append(tests, func(row *Row[T]) bool { return test(row) != negated })
 		}
 	}
@@ -30,17 +34,17 @@ func (l *List[T]) SetFilter(text string) {
 	l.list()
 }
 
-func (l *List[T]) test(word string) func(*Row[T]) bool {
+func (l *List[T]) test(word string) (func(*Row[T]) bool, error) {
 	if l.Term != nil {
-		if own := l.Term(word); own != nil {
-			return func(row *Row[T]) bool { return own(&row.Value) }
+		if own, err := l.Term(word); own != nil || err != nil {
+			return func(row *Row[T]) bool { return own(&row.Value) }, err
 		}
 	}
 	word = strings.ToLower(word)
 	title, wanted, named := strings.Cut(word, ":")
 	for _, column := range l.Columns {
 		if named && strings.EqualFold(column.Title, title) {
-			return func(row *Row[T]) bool { return strings.Contains(strings.ToLower(column.Cell(&row.Value)), wanted) }
+			return func(row *Row[T]) bool { return strings.Contains(strings.ToLower(column.Cell(&row.Value)), wanted) }, nil
 		}
 	}
 	return func(row *Row[T]) bool {
@@ -48,7 +52,7 @@ func (l *List[T]) test(word string) func(*Row[T]) bool {
 			row.text = strings.ToLower(l.searched(&row.Value))
 		}
 		return strings.Contains(row.text, word)
-	}
+	}, nil
 }
 
 func (l *List[T]) searched(value *T) (text string) {
@@ -151,12 +155,12 @@ func (l *List[T]) One(action Action, build func(*T) *form.Form) {
 		}
 		f := build(new(row.Value))
 		if f != nil && f.Reopen == nil {
-			f.Reopen = func(then func(*form.Form)) {
+			f.Reopen = func(then func(*form.Form, error)) {
 				l.Screen.Load(func() {
 					if latest := l.Get(row.key); latest != nil {
-						then(build(new(*latest)))
+						then(build(new(*latest)), l.Screen.Problem)
 					} else {
-						then(nil)
+						then(nil, l.Screen.Problem)
 					}
 				})
 			}

@@ -55,6 +55,11 @@ const patience = 20 * time.Second
 
 // Ask calls the engine in the background, and hands its answer to then.
 func Ask[In, Out any](d *Desk, route api.Route[In, Out], in In, then func(Out, error)) {
+	AskWithin(d, patience, route, in, then)
+}
+
+// AskWithin is Ask with a patience of its own.
+func AskWithin[In, Out any](d *Desk, patience time.Duration, route api.Route[In, Out], in In, then func(Out, error)) {
 	d.Later(func() Outcome {
 		ctx, cancel := context.WithTimeout(d.Ctx, patience)
 		defer cancel()

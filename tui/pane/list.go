@@ -3,6 +3,7 @@ package pane
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/lipgloss"
@@ -30,7 +31,7 @@ type List[T any] struct {
 	Natural func(a, b *T) int
 	// Search is the text that a filter looks in, by default the cells. Term may read a filter's word its own way.
 	Search func(*T) string
-	Term   func(word string) func(*T) bool
+	Term   func(word string) (func(*T) bool, error)
 	// Drifts keeps the cursor on the first row, whichever that is, until it is moved.
 	Drifts bool
 	// Unsorted is for columns that come and go.
@@ -50,14 +51,18 @@ type List[T any] struct {
 	Arrangement int
 	marked      int
 
-	view    widget.Viewport
-	pinned  *Row[T]
-	anchor  *Row[T]
-	filter  string
-	passes  func(*Row[T]) bool
-	sorting sorting
-	drawn   []drawnColumn
+	view      widget.Viewport
+	pinned    *Row[T]
+	anchor    *Row[T]
+	filter    string
+	passes    func(*Row[T]) bool
+	badFilter error
+	sorting   sorting
+	drawn     []drawnColumn
 }
+
+// IDKey is the Key of a row that is a record.
+func IDKey(id model.ID) string { return strconv.FormatUint(uint64(id), 10) }
 
 // Follow has another order of the same rows kept up to date.
 func (l *List[T]) Follow(order *Order[T]) {
@@ -219,7 +224,20 @@ func (l *List[T]) Title() (name, detail string) {
 		parts = append(parts, fmt.Sprintf("%d matching %q", len(l.visible), model.Clip(l.filter, 24)))
 	}
 	if l.marked > 0 {
-		parts = slices.Insert(parts, 1, fmt.Sprintf("%d marked", l.marked))
+		parts = slices.Insert(parts, 1, l.marks())
 	}
 	return l.Name, strings.Join(parts, ", ")
+}
+
+func (l *List[T]) marks() string {
+	hidden := l.marked
+	for i := 0; l.passes != nil && i < len(l.visible); i++ {
+		if l.visible[i].Marked {
+			hidden--
+		}
+	}
+	if l.passes == nil || hidden == 0 {
+		return fmt.Sprintf("%d marked", l.marked)
+	}
+	return fmt.Sprintf("%d marked (%d hidden)", l.marked, hidden)
 }

@@ -97,6 +97,8 @@ func (l *List[T]) Click(x, y int) (again bool) {
 func (l *List[T]) Draw(width, height int, focused bool) []string {
 	switch {
 	case len(l.visible) > 0:
+	case l.badFilter != nil:
+		return widget.Paragraph(l.badFilter.Error(), markWidth, width, theme.Busy)
 	case len(l.byKey) > 0:
 		return widget.Paragraph("Nothing matches. Esc clears the filter.", markWidth, width, theme.Faint)
 	case !l.Screen.Loaded:

@@ -24,11 +24,9 @@ func createConfig(c *config) *form.Form {
 
 // settingsForm is made from the adapter's description: required settings first, advanced ones last.
 func settingsForm(title string, args []string, c *config) *form.Form {
-	rank := func(s model.AdapterSetting) int {
-		return len(when(!s.Required, "1") + when(!s.Required && s.Advanced, "2"))
-	}
-	f := form.New(title, args...)
-	for _, setting := range slices.SortedStableFunc(slices.Values(c.adapter.Settings), func(a, b model.AdapterSetting) int { return rank(a) - rank(b) }) {
+	f, all := form.New(title, args...), c.adapter.Settings
+	for _, setting := range slices.Concat(only(all, func(s model.AdapterSetting) bool { return s.Required }),
+		only(all, func(s model.AdapterSetting) bool { return !s.Required && !s.Advanced }), only(all, func(s model.AdapterSetting) bool { return !s.Required && s.Advanced })) {
 		f.With(settingField(setting, c))
 	}
 	for _, own := range c.Settings {
@@ -65,7 +63,7 @@ func settingField(setting model.AdapterSetting, c *config) *form.Field {
 		choices = []string{"true", "false"}
 		fallthrough
 	case choices != nil:
-		field.Among(func() []string { return orNone(choices) }).Hint(when(inherits, "("+inherited.Value+")"))
+		field.Among(func() []string { return orNone(choices) }).Hint(when(inherits, "as inherited: "+inherited.Value))
 	}
 	return field
 }

@@ -84,7 +84,9 @@ func adapters(s *pane.Screen) {
 		return form.New("Copy "+c.title(), "-r", c.Adapter, "--src", c.Name).With(form.Text("Name", "profile", "").Required().Explain("The copy's name. It gets the secrets too."))
 	})
 	list.Many(pane.Key("d", "delete", "Delete adapter profiles").Or("delete").Runs("adapter-mgmt delete", api.DeleteConfig.Operation), func(chosen []*config) *form.Form {
-		return form.Each("Delete", "adapter profile", chosen, func(c *config) (string, []string) { return c.title(), append(c.args(), "--force") }).Warn("The settings and secrets are lost.")
+		return form.Each("Delete", "adapter profile", chosen, func(c *config) form.Target {
+			return form.On(c.title(), append(c.args(), "--force")...).At(c.ID, c.Revision)
+		}).Warn("The settings and secrets are lost.")
 	})
 	list.One(pane.Key("V", "", "Show the profile's secrets").Runs("adapter-mgmt show", api.RevealConfigs.Operation), func(c *config) *form.Form {
 		return form.New("Show the secrets of "+c.title(), append(c.args(), "--all", "--effective")...).Warn("They appear on this screen, and the audit log records that you read them.")

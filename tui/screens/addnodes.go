@@ -24,10 +24,6 @@ func (p places) softwareNames() []string {
 	return withoutInstaller(each(*p.software, softwareName))
 }
 
-func withoutInstaller(names []string) []string {
-	return slices.DeleteFunc(names, func(name string) bool { return name == model.InstallerProfile })
-}
-
 func (p places) profile(name string) *api.SoftwareProfile {
 	if i := slices.IndexFunc(*p.software, func(profile api.SoftwareProfile) bool { return profile.Name == name }); i >= 0 {
 		return &(*p.software)[i]

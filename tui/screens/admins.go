@@ -22,23 +22,26 @@ func admins(s *pane.Screen) {
 	s.Name, s.About, s.Command = "Admins", "Accounts, their profiles and their API tokens", "get-admin-list"
 	all := pane.Read(s, api.ListAdmins, api.AdminChoice{})
 	list := &pane.List[api.Admin]{Screen: s, Name: "Admins", Rows: func() []api.Admin { return *all },
-		Key: func(admin *api.Admin) string { return idKey(admin.ID) },
+		Key: func(admin *api.Admin) string { return pane.IDKey(admin.ID) },
 		Columns: []pane.Column[api.Admin]{
 			{Title: "ADMIN", Cell: username},
 			{Title: "RIGHTS", Cell: rights},
 			{Title: "NAME", Cell: func(admin *api.Admin) string { return admin.RealName }},
 		}}
 	list.One(pane.Key("e", "edit", "Edit the admin").Or("enter").Runs("update-admin", api.UpdateAdmin.Operation), func(admin *api.Admin) *form.Form {
+		if caller := s.Status.Caller; admin.Username != caller.Username && !caller.May(api.AddAdmin.Operation) {
+			s.Say("Your account may edit only itself.")
+			return nil
+		}
 		return form.New("Edit admin "+admin.Username, "--admin-username", admin.Username).Edits(admin.ID, admin.Revision).With(adminFields(admin, "as it is", s.Status.Caller)...)
 	})
 	list.Any(pane.Key("a", "add", "Add an admin").Runs("add-admin", api.AddAdmin.Operation), func() *form.Form {
 		return form.New("Add an admin").With(form.Text("Admin", "admin-username", "").Required()).With(adminFields(&api.Admin{}, "generated, and shown once", s.Status.Caller)...)
 	})
 	list.Many(pane.Key("d", "delete", "Delete admins").Or("delete").Runs("delete-admin", api.DeleteAdmin.Operation), func(chosen []*api.Admin) *form.Form {
-		return form.Each("Delete", "admin", chosen, func(admin *api.Admin) (string, []string) {
-			return admin.Username, []string{"--admin-username", admin.Username}
-		}).
-			Warn("Their passwords and tokens stop working at once.")
+		return form.Each("Delete", "admin", chosen, func(admin *api.Admin) form.Target {
+			return form.On(admin.Username, "--admin-username", admin.Username).At(admin.ID, admin.Revision)
+		}).Warn("Their passwords and tokens stop working at once.")
 	})
 	s.WithDetail(list, pane.About(list, "Admin", username, func(sheet *pane.Sheet, admin *api.Admin) {
 		sheet.Fact("Name", admin.RealName)
@@ -89,7 +92,7 @@ func grants(s *pane.Screen, admins *pane.List[api.Admin]) pane.Pane {
 		offer("hardware", each(*hardware, hardwareName), admin.HardwareProfiles)
 		return rows
 	})
-	list.One(pane.Key(" ", "give/take", "Give the admin the profile, or take it").Or("enter").Runs("add-admin-to-profile", api.AddGrant.Operation), func(g *grant) *form.Form {
+	list.One(pane.Key(" ", "give/take", "Give the admin the profile, or take it").Runs("add-admin-to-profile", api.AddGrant.Operation), func(g *grant) *form.Form {
 		f := form.New("Change the profiles of "+g.admin, "--admin-username", g.admin, "--"+g.kind+"-profile", g.profile)
 		f.Command = when(g.given, "delete-admin-from-profile")
 		return f
@@ -124,10 +127,9 @@ func tokens(admins *pane.List[api.Admin]) pane.Pane {
 			With(form.Operand("Name", "").Required().Explain("What it is for. The token itself is shown once."), form.Text("Days", "days", "").Hint("until it is revoked"))
 	})
 	list.Many(pane.Key("d", "revoke", "Revoke API tokens").Or("delete").Runs("delete-api-token", api.DeleteToken.Operation), func(chosen []*token) *form.Form {
-		return form.Each("Revoke", "token", chosen, func(t *token) (string, []string) {
-			return t.Name + " of " + t.admin, []string{t.Name, "--admin-username", t.admin}
-		}).
-			Warn("Programs that use them are refused at once.")
+		return form.Each("Revoke", "token", chosen, func(t *token) form.Target {
+			return form.On(t.Name+" of "+t.admin, t.Name, "--admin-username", t.admin)
+		}).Warn("Programs that use them are refused at once.")
 	})
 	return list
 }

@@ -28,7 +28,7 @@ func placements(name, empty string, columns ...pane.Column[placement]) *pane.Lis
 }
 
 func addToggle(list *pane.List[placement]) *pane.List[placement] {
-	list.One(pane.Key(" ", "on/off", "Enable or disable the component").Or("enter").Runs("enable-component", api.EnableComponent.Operation), func(p *placement) *form.Form {
+	list.One(pane.Key(" ", "on/off", "Enable or disable the component").Runs("enable-component", api.EnableComponent.Operation), func(p *placement) *form.Form {
 		f := form.New("Disable "+p.Name+" on "+p.profile, "--software-profile", p.profile, p.Kit.String(), p.Name)
 		if !p.enabled {
 			f.Title = "Enable " + p.Name + " on " + p.profile

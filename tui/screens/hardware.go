@@ -16,9 +16,10 @@ func hardware(s *pane.Screen) {
 	profiles := pane.Read(s, api.ListHardwareProfiles, api.TagFilter{})
 	forms := hardwareForms{pane.Read(s, api.ListSoftwareProfiles, api.TagFilter{}), pane.Read(s, api.ListAdapters, api.None{}), pane.Read(s, api.ListNetworks, api.NetworkChoice{})}
 	name := func(p *api.HardwareProfile) string { return p.Name }
+	target := func(p *api.HardwareProfile) form.Target { return form.On(p.Name, p.Name).At(p.ID, p.Revision) }
 	list := &pane.List[api.HardwareProfile]{Screen: s, Name: "Hardware profiles", Empty: "You have been given no hardware profile.",
 		Rows: func() []api.HardwareProfile { return installerLast(*profiles, hardwareName) },
-		Key:  func(p *api.HardwareProfile) string { return idKey(p.ID) },
+		Key:  func(p *api.HardwareProfile) string { return pane.IDKey(p.ID) },
 		Columns: []pane.Column[api.HardwareProfile]{
 			{Title: "NAME", Cell: name},
 			{Title: "FORMAT", Cell: func(p *api.HardwareProfile) string { return string(p.NameFormat) }},
@@ -28,14 +29,8 @@ func hardware(s *pane.Screen) {
 		}}
 	list.One(pane.Key("e", "edit", "Edit the hardware profile").Or("enter").Runs("update-hardware-profile", api.UpdateHardwareProfile.Operation), forms.edit)
 	list.Any(pane.Key("a", "add", "Create a hardware profile").Runs("create-hardware-profile", api.CreateHardwareProfile.Operation), forms.create)
-	profileKind[api.HardwareProfile]{"hardware", name, api.CopyHardwareProfile.Operation, api.DeleteHardwareProfile.Operation}.addActions(list, api.CreateHardwareProfile.Operation)
+	profileKind[api.HardwareProfile]{"hardware", name, target, api.CopyHardwareProfile.Operation, api.DeleteHardwareProfile.Operation}.addActions(list, api.CreateHardwareProfile.Operation)
 	s.WithDetail(list, pane.About(list, "Profile", name, forms.write))
-}
-
-// installerLast puts the profiles that admins work with under the cursor.
-func installerLast[Profile any](profiles []Profile, name func(Profile) string) []Profile {
-	rank := func(p Profile) int { return len(when(name(p) == model.InstallerProfile, "last")) }
-	return slices.SortedStableFunc(slices.Values(profiles), func(a, b Profile) int { return rank(a) - rank(b) })
 }
 
 func attachment(network api.Network) string { return prefixOf(&network) + "/" + network.Device.Name }
@@ -58,7 +53,7 @@ func (h hardwareForms) write(sheet *pane.Sheet, p *api.HardwareProfile) {
 	mapped := slices.DeleteFunc(slices.Clone(*h.software), func(software api.SoftwareProfile) bool { return !isMapped(&software, p.ID) })
 	sheet.Fact("Description", p.Description)
 	sheet.Fact("Name format", string(p.NameFormat))
-	sheet.Fact("Mapped to", cmp.Or(joined(mapped, softwareName), "no software profile"))
+	sheet.Fact("Mapped to", cmp.Or(joined(mapped, softwareName), "no software profile that you can see"))
 	sheet.Fact("Networks", cmp.Or(joined(p.Networks, attachment), "none"))
 	sheet.Fact("Served from", joined(p.ProvisioningNICs, provisioningAddress))
 	sheet.Fact("Adapter", p.Adapter.Name+", profile "+cmp.Or(p.AdapterConfig, model.DefaultConfig)+", "+string(p.Location))
@@ -92,7 +87,7 @@ func (h hardwareForms) fields(p *api.HardwareProfile, deleteNetwork, deleteNIC s
 			Explain("Each as NETWORK/DEVICE, where DEVICE is on the node, such as 10.0.0.0/24/eth0." + when(known != "", " There are "+known+".")),
 		form.Tags(p.Tags),
 	}, bootFields(hardwareBoot(p)), []*form.Field{
-		form.Pick("Software overrides", "software-override-allowed", strconv.FormatBool(p.SoftwareOverride), "true", "false"),
+		form.Boolean("Software overrides", "software-override-allowed", p.SoftwareOverride).Explain("Whether a software profile's kernel, initrd and arguments win."),
 		form.Pick("Location", "location", string(p.Location), string(api.OnSite), string(api.OffSite)),
 		form.Pick("Adapter", "resource-adapter", p.Adapter.Name, each(*h.adapters, func(a api.Adapter) string { return a.Name })...),
 		form.Text("Adapter profile", "default-resource-adapter-configuration-profile", p.AdapterConfig).Hint(model.DefaultConfig),

@@ -21,7 +21,7 @@ func (all *All) installer(s *pane.Screen) {
 	settings := pane.Read(s, api.GetSettings, api.None{})
 	check := &checkup{screen: s}
 	s.Opened = func() {
-		if s.Now.Sub(check.at) > 10*time.Second {
+		if s.Now.Sub(check.at) > 10*time.Second || check.problem != nil {
 			check.run()
 		}
 	}
@@ -59,6 +59,8 @@ func (c *checkup) run() {
 func (c *checkup) subject() string {
 	if c.running {
 		return "checking…"
+	} else if c.at.IsZero() {
+		return ""
 	}
 	return "at " + c.at.Local().Format(time.TimeOnly)
 }
@@ -95,23 +97,26 @@ func writeSettings(sheet *pane.Sheet, status api.Status, settings *api.Settings)
 }
 
 func installerActions(s *pane.Screen, settings *api.Settings) []pane.Action {
-	var edit func() *form.Form
-	edit = func() *form.Form {
-		f := settingsOfInstaller(settings)
-		f.Reopen = func(then func(*form.Form)) { s.Load(func() { then(edit()) }) }
-		return f
+	var editing func(build func() *form.Form) func() *form.Form
+	editing = func(build func() *form.Form) func() *form.Form {
+		return func() *form.Form {
+			f := build().Edits(settings.ID, settings.Revision)
+			f.Reopen = func(then func(*form.Form, error)) { s.Load(func() { then(editing(build)(), s.Problem) }) }
+			return f
+		}
 	}
-	naming := func(title, name string, args ...string) *form.Form {
-		return form.New(title, args...).Edits(0, 0).With(form.Operand("Name", name).Required().Explain("The machine's own host name stays as it is."))
+	edit := editing(func() *form.Form { return settingsOfInstaller(settings) })
+	naming := func(title string, name *string, args ...string) func() *form.Form {
+		return editing(func() *form.Form {
+			return form.New(title, args...).With(form.Operand("Name", *name).Required().Explain("The machine's own host name stays as it is."))
+		})
 	}
 	return []pane.Action{
 		pane.Key("e", "settings", "Edit the installer's settings").Runs("setup", api.RunSetup.Operation).Opens(s.Desk, edit),
 		pane.Key("n", "", "Change the installer's name").Runs("set-installer-hostname", api.UpdateInstaller.Operation).
-			Opens(s.Desk, func() *form.Form { return naming("Change the installer's name", settings.Installer.Name) }),
+			Opens(s.Desk, naming("Change the installer's name", &settings.Installer.Name)),
 		pane.Key("N", "", "Set the installer's name from outside").Runs("set-installer-hostname", api.UpdateInstaller.Operation).
-			Opens(s.Desk, func() *form.Form {
-				return naming("Set the name that is used from outside", settings.Installer.PublicName, "--public")
-			}),
+			Opens(s.Desk, naming("Set the name that is used from outside", &settings.Installer.PublicName, "--public")),
 		pane.Key("b", "backup", "Make a backup").Runs("make-backup", api.MakeBackup.Operation).Opens(s.Desk, func() *form.Form {
 			return form.New("Make a backup").With(form.Operand("File", "tortuga-backup-"+s.Now.Format("20060102-150405")+".tar.bz2").Required().
 				Explain("A new file on this machine. It holds every secret."))
@@ -130,9 +135,11 @@ func settingsOfInstaller(settings *api.Settings) *form.Form {
 	port := func(label, flag string, number uint16) *form.Field {
 		return form.Text(label+" port", flag+"-port", strconv.Itoa(int(number)))
 	}
-	return form.New("Edit the installer's settings", "--force").Edits(settings.ID, settings.Revision).With(
+	return form.New("Edit the installer's settings", "--force").With(
 		form.Text("DNS zone", "dns-zone", settings.Installer.DNSZone),
-		form.Text("DNS forwarders", "dns-forwarder", strings.Join(settings.Forwarders, ",")).Hint("those of /etc/resolv.conf"),
+		form.Custom("DNS forwarders", strings.Join(settings.Forwarders, ","), func(value string) form.Command {
+			return form.Command{Args: []string{"--dns-forwarder", cmp.Or(value, "none")}}
+		}, "dns-forwarder").Explain("Each as ADDRESS or ADDRESS:PORT, with commas between.").Hint("those of /etc/resolv.conf"),
 		form.Text("Depot", "depot", settings.Depot),
 		form.Text("Main admin", "admin-username", settings.AdminName).Explain("The account that the root's owner acts as. A new name renames it."),
 		form.Text("API address", "api-address", settings.APIAddress),

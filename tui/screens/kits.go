@@ -20,7 +20,7 @@ func kits(s *pane.Screen) {
 		}), softwareName)
 	}
 	list := &pane.List[api.Kit]{Screen: s, Name: "Kits", Rows: func() []api.Kit { return *all },
-		Key: func(kit *api.Kit) string { return idKey(kit.ID) + " " + name(kit) },
+		Key: func(kit *api.Kit) string { return pane.IDKey(kit.ID) + " " + name(kit) },
 		Columns: []pane.Column[api.Kit]{
 			{Title: "KIT", Cell: name},
 			{Title: "KIND", Cell: func(kit *api.Kit) string {
@@ -36,7 +36,7 @@ func kits(s *pane.Screen) {
 		return form.New("Install a software kit").With(form.Operand("Archive", "").Required().Explain("A file on this machine, or a URL. A kit's adapters run as the engine's user."))
 	})
 	list.Many(pane.Key("d", "delete", "Delete kits").Or("delete").Runs("delete-kit", api.DeleteKit.Operation), func(chosen []*api.Kit) *form.Form {
-		return form.Each("Delete", "kit", chosen, func(kit *api.Kit) (string, []string) { return name(kit), []string{name(kit)} }).Warn("The files are removed.").With(force())
+		return form.Each("Delete", "kit", chosen, func(kit *api.Kit) form.Target { return form.On(name(kit), name(kit)) }).Warn("The files are removed.").With(force())
 	})
 	detail := pane.About(list, "Kit", name, func(sheet *pane.Sheet, kit *api.Kit) {
 		sheet.Fact("Description", kit.Description)

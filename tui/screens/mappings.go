@@ -30,14 +30,14 @@ func mappings(s *pane.Screen) {
 	hardware := pane.Read(s, api.ListHardwareProfiles, api.TagFilter{})
 	g := &grid{all: pane.Read(s, api.ListSoftwareProfiles, api.TagFilter{})}
 	g.List = &pane.List[api.HardwareProfile]{Screen: s, Name: "Mappings", Subject: g.subject, Unsorted: true,
-		Empty: "A mapping joins a hardware profile and a software profile. Create those first, or press w for the wizard.",
-		Key:   func(p *api.HardwareProfile) string { return idKey(p.ID) },
+		Empty: "A mapping joins a hardware profile and a software profile. There must be one of each first.",
+		Key:   func(p *api.HardwareProfile) string { return pane.IDKey(p.ID) },
 		Rows: func() []api.HardwareProfile {
 			return slices.DeleteFunc(slices.Clone(*hardware), func(p api.HardwareProfile) bool { return p.Name == model.InstallerProfile || len(g.software) == 0 })
 		},
 		Search:  func(p *api.HardwareProfile) string { return p.Name },
 		Columns: []pane.Column[api.HardwareProfile]{{Title: `HARDWARE \ SOFTWARE`, Cell: func(p *api.HardwareProfile) string { return p.Name }}}}
-	g.One(pane.Key(" ", "on/off", "Map the pair, or take its mapping away").Or("enter").Runs("set-profile-mapping", api.SetMapping.Operation), g.toggle)
+	g.One(pane.Key(" ", "on/off", "Map the pair, or take its mapping away").Runs("set-profile-mapping", api.SetMapping.Operation), g.toggle)
 	g.Add(pane.Key("right", "column", "Next software profile").Or("l").Does(func() { g.columns.Move(+1, len(g.software)) }))
 	g.Add(pane.Key("left", "", "Previous software profile").Or("h").Does(func() { g.columns.Move(-1, len(g.software)) }))
 	s.Alone(g)

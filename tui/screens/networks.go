@@ -31,7 +31,7 @@ func subnets(s *pane.Screen) pane.Pane {
 	all := pane.Read(s, api.ListNetworks, api.NetworkChoice{})
 	list := &pane.List[api.Network]{Screen: s, Name: "Networks", Empty: "None yet. Provision on an interface below, which adds its network.",
 		Rows: func() []api.Network { return *all },
-		Key:  func(n *api.Network) string { return idKey(n.ID) },
+		Key:  func(n *api.Network) string { return pane.IDKey(n.ID) },
 		Columns: []pane.Column[api.Network]{
 			{Title: "NETWORK", Cell: prefixOf, Compare: func(a, b *api.Network) int { return a.Address.Compare(b.Address) }},
 			{Title: "TYPE", Cell: func(n *api.Network) string { return string(n.Type) }},
@@ -53,8 +53,9 @@ func subnets(s *pane.Screen) pane.Pane {
 		return form.New("Add a network").With(form.Text("Network", "network", "").Required()).With(networkFields(&api.Network{Type: api.ProvisionNetwork, Increment: 1})...)
 	})
 	list.Many(pane.Key("d", "delete", "Delete networks").Or("delete").Runs("delete-network", api.DeleteNetwork.Operation), func(chosen []*api.Network) *form.Form {
-		return form.Each("Delete", "network", chosen, func(n *api.Network) (string, []string) { return prefixOf(n), []string{"--network", prefixOf(n)} }).
-			Warn("The settings are lost. A network that a profile or node is on is refused.")
+		return form.Each("Delete", "network", chosen, func(n *api.Network) form.Target {
+			return form.On(prefixOf(n), "--network", prefixOf(n)).At(n.ID, n.Revision)
+		}).Warn("The settings are lost. A network that a profile or node is on is refused.")
 	})
 	return list
 }

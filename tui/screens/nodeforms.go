@@ -1,6 +1,7 @@
 package screens
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,13 +22,13 @@ type nodeForms struct {
 // on starts a form for the chosen nodes. Commands take names, and those are
 // reused, so it refuses to go on once a name is no longer that of the node shown.
 func (n nodeForms) on(verb string, chosen []*live.Node) *form.Form {
-	spec := model.Fold(each(chosen, func(node *live.Node) string { return node.Name }))
+	spec := model.Fold(each(chosen, nodeName))
 	f := form.New(verb+" "+model.Plural(len(chosen), "node"), "--node", spec)
 	f.Names = spec
 	f.Guard = func() error {
 		for _, node := range chosen {
-			if now := n.nodes.ByID(node.ID); now == nil || now.Name != node.Name || now.SoftwareProfile != node.SoftwareProfile {
-				return fmt.Errorf("%s was deleted, renamed or moved meanwhile, so nothing was done; choose the nodes again", node.Name)
+			if change := changeTo(node, n.nodes.ByID(node.ID)); change != "" {
+				return fmt.Errorf("%s %s meanwhile, so nothing was done; close this, and look at the nodes again", node.Name, change)
 			}
 		}
 		return nil
@@ -35,12 +36,52 @@ func (n nodeForms) on(verb string, chosen []*live.Node) *form.Form {
 	return f
 }
 
-func (n nodeForms) edit(chosen []*live.Node) *form.Form {
-	f, node := n.on("Edit", chosen), chosen[0]
-	if len(chosen) > 1 {
-		const kept = "as each has it"
-		return f.Edits(0, 0).With(form.Text("Rack", "rack", "").Hint(kept), form.Text("Kernel arguments", "kernel-parameters", "").Hint(kept), form.Tags(nil).Hint(kept))
+// changeTo says how a node has become something else than what the admin is about to act on.
+func changeTo(shown, now *live.Node) string {
+	switch {
+	case now == nil || now.Name != shown.Name:
+		return "was deleted or renamed"
+	case now.SoftwareProfile != shown.SoftwareProfile:
+		return "got another software profile"
+	case !slices.EqualFunc(now.NICs, shown.NICs, func(a, b api.NIC) bool { return a.MAC == b.MAC }):
+		return "became another machine"
+	case wipePending(now) && !wipePending(shown):
+		return "was ordered to reinstall"
 	}
+	return ""
+}
+
+func wipePending(node *live.Node) bool { return node.InstallsToDisk && node.BootFrom == "Network" }
+
+func (n nodeForms) editMany(chosen []*live.Node) *form.Form {
+	const kept = "as each has it"
+	racks, arguments := joined(chosen, (*live.Node).RackText), joined(chosen, func(node *live.Node) string { return node.KernelParams })
+	typed := form.Text("Kernel arguments", "kernel-parameters", "").Hint(kept).Check(model.CheckKernelParams).Witness(arguments)
+	cleared := form.Custom("Or clear them", "no", func(string) form.Command { return form.Command{Args: []string{"--kernel-parameters", ""}} }).
+		Among(func() []string { return []string{"yes", "no"} }).Witness(arguments).Explain("Leave each with its profiles' kernel arguments alone.")
+	cleared.Check(func(value string) error {
+		if value == "yes" && typed.Value() != "" {
+			return errors.New("give arguments or clear them, not both")
+		}
+		return nil
+	})
+	f := n.on("Edit", chosen).EditsMany().With(form.Text("Rack", "rack", "").Hint(kept).Witness(racks), typed, cleared,
+		form.Tags(nil).Hint(kept).Witness(joined(chosen, func(node *live.Node) string { return form.TagText(node.Tags) })))
+	f.Reopen = func(then func(*form.Form, error)) {
+		latest := make([]*live.Node, len(chosen))
+		for i, node := range chosen {
+			latest[i] = cmp.Or(n.nodes.ByID(node.ID), node) // the guard has seen to those that are gone
+		}
+		then(n.editMany(latest), nil)
+	}
+	return f
+}
+
+func (n nodeForms) edit(chosen []*live.Node) *form.Form {
+	if len(chosen) > 1 {
+		return n.editMany(chosen)
+	}
+	f, node := n.on("Edit", chosen), chosen[0]
 	f.Title, f.Names, f.Guard, f.Restless = "Edit node "+node.Name, "", nil, true
 	f.Edits(node.ID, node.Revision).With(form.Text("Name", "host-name", node.Name))
 	for _, nic := range node.NICs {
@@ -51,8 +92,8 @@ func (n nodeForms) edit(chosen []*live.Node) *form.Form {
 		f.With(nicField("MAC", "mac-addr", nic.Device, string(nic.MAC)).Explain("A new MAC never wipes anything."),
 			nicField("Address", "ip-address", nic.Device, address).Explain("A running node takes it when it next boots."))
 	}
-	f.Reopen = func(then func(*form.Form)) { n.reopen(node.ID, then) }
-	return f.With(form.Text("Rack", "rack", node.RackText()), form.Text("Kernel arguments", "kernel-parameters", node.KernelParams), form.Tags(node.Tags))
+	f.Reopen = func(then func(*form.Form, error)) { n.reopen(node.ID, then) }
+	return f.With(form.Text("Rack", "rack", node.RackText()), form.Text("Kernel arguments", "kernel-parameters", node.KernelParams).Check(model.CheckKernelParams), form.Tags(node.Tags))
 }
 
 func nicField(label, flag, device, value string) *form.Field {
@@ -67,32 +108,42 @@ func nicField(label, flag, device, value string) *form.Field {
 }
 
 // reopen asks the engine, since the event of the change may still be on its way.
-func (n nodeForms) reopen(id model.ID, then func(*form.Form)) {
+func (n nodeForms) reopen(id model.ID, then func(*form.Form, error)) {
 	known := n.nodes.ByID(id)
 	if known == nil {
-		then(nil)
+		then(nil, nil)
 		return
 	}
-	pane.Ask(n.nodes.Screen.Desk, api.ListNodes, api.NodeFilter{Spec: known.Name}, func(found []api.Node, _ error) {
-		if len(found) == 1 && found[0].ID == id {
-			then(n.edit([]*live.Node{{Node: found[0]}}))
-		} else {
-			then(nil)
+	pane.Ask(n.nodes.Screen.Desk, api.ListNodes, api.NodeFilter{Spec: known.Name}, func(found []api.Node, err error) {
+		switch {
+		case err != nil && model.AsError(err).Code != model.NodeNotFound:
+			then(nil, err)
+		case len(found) == 1 && found[0].ID == id:
+			then(n.edit([]*live.Node{{Node: found[0]}}), nil)
+		default:
+			then(nil, nil)
 		}
 	})
 }
 
+func nodeName(node *live.Node) string { return node.Name }
+
+// wipesOf names those that a network boot would wipe.
+func wipesOf(chosen []*live.Node) string {
+	wiped := each(only(chosen, wipePending), nodeName)
+	return when(wiped != nil, " An install is pending, which WIPES the disks of "+model.Plural(len(wiped), "node")+": "+model.Fold(wiped))
+}
+
 func (n nodeForms) reboot(chosen []*live.Node) *form.Form {
-	return n.on("Restart", chosen).Warn("Whatever runs on them ends." + n.pendingWipes(chosen)).Count(len(chosen))
+	return n.on("Restart", chosen).Warn("Whatever runs on them ends." + wipesOf(chosen)).Count(len(chosen))
 }
 
 func (n nodeForms) powerOn(chosen []*live.Node) *form.Form {
-	return n.on("Power on", chosen).Warn("They are started through the host hook." + n.pendingWipes(chosen))
-}
-
-func (n nodeForms) pendingWipes(chosen []*live.Node) string {
-	return when(slices.ContainsFunc(chosen, func(node *live.Node) bool { return node.BootFrom == "Network" && n.wipes(node.SoftwareProfile) }),
-		" An install is pending, which WIPES the disks as they boot.")
+	f := n.on("Power on", chosen).Warn("They are started through the host hook." + wipesOf(chosen))
+	if slices.ContainsFunc(chosen, wipePending) {
+		f.Count(len(chosen))
+	}
+	return f
 }
 
 func (n nodeForms) shutDown(chosen []*live.Node) *form.Form {
@@ -101,10 +152,10 @@ func (n nodeForms) shutDown(chosen []*live.Node) *form.Form {
 
 func (n nodeForms) reinstall(chosen []*live.Node) *form.Form {
 	f := n.on("Reinstall", chosen).Warn("They restart into their image, and whatever runs on them ends. No disk is touched.")
-	if slices.ContainsFunc(chosen, func(node *live.Node) bool { return n.wipes(node.SoftwareProfile) }) {
+	if slices.ContainsFunc(chosen, func(node *live.Node) bool { return node.InstallsToDisk }) {
 		f.Warn("They restart, and their disks are WIPED, but for partitions that are preserved.")
 	}
-	f.Targets[0] = append(f.Targets[0], "--reinstall")
+	f.Targets[0].Args = append(f.Targets[0].Args, "--reinstall")
 	return f.Count(len(chosen))
 }
 
@@ -138,7 +189,7 @@ func (n nodeForms) setState(chosen []*live.Node) *form.Form {
 	bootFrom := form.Custom("Boot from", "", func(value string) form.Command {
 		return form.Command{Args: []string{"--boot-from", map[string]string{"disk": "1", "network": "0"}[value]}}
 	}, "boot-from").Among(func() []string { return []string{"", "disk", "network"} })
-	return n.on("Set the state of", chosen).Edits(0, 0).With(
+	return n.on("Set the state of", chosen).EditsMany().With(
 		form.Pick("State", "status", "", orNone(states)...).Hint("as it is").Explain("Installed and Provisioned each call off a pending wipe."),
 		bootFrom.Hint("as it is").Explain("The disk calls off a pending wipe."))
 }

@@ -30,7 +30,9 @@ func parameters(s *pane.Screen) {
 		}), form.Operand("Value", "").Explain("One line, which is not kept secret."))
 	})
 	list.Many(pane.Key("d", "delete", "Delete parameters").Or("delete").Runs("ucparam delete", api.DeleteParameter.Operation), func(chosen []*api.Parameter) *form.Form {
-		return form.Each("Delete", "parameter", chosen, func(p *api.Parameter) (string, []string) { return p.Key, form.Operands(p.Key) }).Warn("The values are lost.")
+		return form.Each("Delete", "parameter", chosen, func(p *api.Parameter) form.Target {
+			return form.On(p.Key, form.Operands(p.Key)...).At(p.ID, p.Revision)
+		}).Warn("The values are lost.")
 	})
 	s.Alone(list)
 }

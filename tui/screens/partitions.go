@@ -15,27 +15,9 @@ type partition struct {
 	profile api.SoftwareProfile
 }
 
-// below makes a list one of the row under another list's cursor.
-func below[Parent, Row any](list *pane.List[Row], parent *pane.List[Parent], name func(*Parent) string, rows func(*Parent) []Row) *pane.List[Row] {
-	list.Screen = parent.Screen
-	list.Subject = func() string {
-		if current := parent.Current(); current != nil {
-			return "of " + name(current)
-		}
-		return ""
-	}
-	list.Rows = func() []Row {
-		if current := parent.Current(); current != nil {
-			return rows(current)
-		}
-		return nil
-	}
-	return list
-}
-
 func partitions(profiles *pane.List[api.SoftwareProfile]) pane.Pane {
 	list := below(&pane.List[partition]{Name: "Partitions", Empty: "None, so an install to disk uses the standard layout.",
-		Key: func(p *partition) string { return idKey(p.profile.ID) + " " + p.Name },
+		Key: func(p *partition) string { return pane.IDKey(p.profile.ID) + " " + p.Name },
 		Columns: []pane.Column[partition]{
 			{Title: "NAME", Cell: func(p *partition) string { return p.Name }},
 			{Title: "DISK", Cell: func(p *partition) string { return p.Device }},
@@ -64,9 +46,13 @@ func partitions(profiles *pane.List[api.SoftwareProfile]) pane.Pane {
 			With(form.Text("Name", "add-partition", "").Required().Explain("What the partition is called.")).With(partitionFields(model.Partition{})...)
 	})
 	list.Many(action("d", "delete", "Delete partitions").Or("delete"), func(chosen []*partition) *form.Form {
-		return form.Each("Delete", "partition", chosen, func(p *partition) (string, []string) {
-			return p.Name + " of " + p.profile.Name, []string{p.profile.Name, "--delete-partition", p.Name}
-		}).Warn("No disk changes now. At a node's next install it is gone, and with it any data that it preserved.")
+		profile := chosen[0].profile
+		target := form.On(joined(chosen, func(p *partition) string { return p.Name })+" of "+profile.Name, profile.Name).At(profile.ID, profile.Revision)
+		for _, p := range chosen {
+			target.Args = append(target.Args, "--delete-partition", p.Name)
+		}
+		f := &form.Form{Title: "Delete " + model.Plural(len(chosen), "partition"), Targets: []form.Target{target}}
+		return f.Warn("No disk changes now. At a node's next install it is gone, and with it any data that it preserved.")
 	})
 	return list
 }
@@ -83,7 +69,8 @@ func editPartition(p *partition) *form.Form {
 	f := form.New("Edit partition "+p.Name+" of "+p.profile.Name, p.profile.Name, "--update-partition", p.Name).
 		Edits(p.profile.ID, p.profile.Revision).With(partitionFields(p.Partition)...)
 	f.Warning = func() string {
-		return when(p.Preserve && f.Field("Preserve").Value() == "no", "Its data will be WIPED at each node's next install.")
+		preserve := f.Field("Preserve")
+		return when(preserve.Changed() && preserve.Value() == "no", "Its data will be WIPED at each node's next install.")
 	}
 	return f
 }

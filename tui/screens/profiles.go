@@ -1,6 +1,8 @@
 package screens
 
 import (
+	"slices"
+
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
 	"cluster/tortuga/tui/form"
@@ -10,11 +12,22 @@ import (
 func hardwareName(p api.HardwareProfile) string { return p.Name }
 func softwareName(p api.SoftwareProfile) string { return p.Name }
 
+func withoutInstaller(names []string) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return name == model.InstallerProfile })
+}
+
+// installerLast puts the profiles that admins work with under the cursor.
+func installerLast[Profile any](profiles []Profile, name func(Profile) string) []Profile {
+	return append(only(profiles, func(p Profile) bool { return name(p) != model.InstallerProfile }),
+		only(profiles, func(p Profile) bool { return name(p) == model.InstallerProfile })...)
+}
+
 // profileKind is what hardware and software profiles have in common.
 type profileKind[Profile any] struct {
 	// kind is "hardware" or "software".
 	kind         string
 	name         func(*Profile) string
+	target       func(*Profile) form.Target
 	copy, delete api.Operation
 }
 
@@ -24,8 +37,7 @@ func (p profileKind[Profile]) addActions(list *pane.List[Profile], create api.Op
 		return form.New("Copy "+noun+" "+p.name(profile), "--src", p.name(profile)).With(form.Text("Name", "dst", "").Required())
 	})
 	list.Many(pane.Key("d", "delete", "Delete "+noun+"s").Or("delete").Runs("delete-"+p.kind+"-profile", p.delete), func(chosen []*Profile) *form.Form {
-		return form.Each("Delete", noun, chosen, func(profile *Profile) (string, []string) { return p.name(profile), []string{p.name(profile)} }).
-			Warn("The settings and mappings are lost. A profile that has nodes is refused.")
+		return form.Each("Delete", noun, chosen, p.target).Warn("The settings and mappings are lost. A profile that has nodes is refused.")
 	})
 	list.Look(pane.Key("n", "nodes", "Show the profile's nodes"), func(profile *Profile) { list.Screen.Go(NodesScreen, p.kind+":"+p.name(profile)) })
 	list.Any(pane.Key("i", "", "Create a "+noun+" from a template").Runs("create-"+p.kind+"-profile", create), func() *form.Form {

@@ -22,8 +22,8 @@ func dnsRecords(s *pane.Screen) pane.Pane {
 			form.Pick("Type", "type", "", "", "A", "AAAA", "CNAME", "SRV", "TXT").Hint("by the value"))
 	})
 	list.Many(pane.Key("d", "delete", "Delete DNS records").Or("delete").Runs("delete-dns-record", api.DeleteDNSRecord.Operation), func(chosen []*api.DNSRecord) *form.Form {
-		return form.Each("Delete", "DNS record", chosen, func(r *api.DNSRecord) (string, []string) {
-			return whole(r), append([]string{"--type", string(r.Type)}, form.Operands(r.Name, r.Value)...)
+		return form.Each("Delete", "DNS record", chosen, func(r *api.DNSRecord) form.Target {
+			return form.On(whole(r), append([]string{"--type", string(r.Type)}, form.Operands(r.Name, r.Value)...)...)
 		}).Warn("They stop resolving within a minute.")
 	})
 	return list
@@ -40,7 +40,7 @@ func proxies(s *pane.Screen) pane.Pane {
 			form.Operand("URL", "").Required().Explain("Where its requests go."), form.Flag("Replace", "force"))
 	})
 	list.Many(pane.Key("d", "delete", "Stop passing paths on").Or("delete").Runs("tortuga-proxy-config delete", api.DeleteProxy.Operation), func(chosen []*api.Proxy) *form.Form {
-		return form.Each("Stop passing on", "path", chosen, func(p *api.Proxy) (string, []string) { return p.Path, []string{p.Path} }).Warn("Nodes can no longer fetch from there.")
+		return form.Each("Stop passing on", "path", chosen, func(p *api.Proxy) form.Target { return form.On(p.Path, p.Path) }).Warn("Nodes can no longer fetch from there.")
 	})
 	return list
 }

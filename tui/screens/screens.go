@@ -3,12 +3,7 @@
 package screens
 
 import (
-	"strconv"
-	"strings"
-
 	"cluster/tortuga/engine/api"
-	"cluster/tortuga/store/model"
-	"cluster/tortuga/tui/form"
 	"cluster/tortuga/tui/live"
 	"cluster/tortuga/tui/pane"
 )
@@ -38,35 +33,3 @@ func New(desk *pane.Desk) *All {
 	}
 	return all
 }
-
-func idKey(id model.ID) string { return strconv.FormatUint(uint64(id), 10) }
-
-func each[T any](items []T, name func(T) string) (names []string) {
-	for _, item := range items {
-		names = append(names, name(item))
-	}
-	return names
-}
-
-func joined[T any](items []T, name func(T) string) string {
-	return strings.Join(each(items, name), ", ")
-}
-
-func when(holds bool, text string) string {
-	if holds {
-		return text
-	}
-	return ""
-}
-
-func ticked(on bool) string {
-	if on {
-		return "[x]"
-	}
-	return "[ ]"
-}
-
-// orNone lets a choice be empty.
-func orNone(choices []string) []string { return append([]string{""}, choices...) }
-
-func force() *form.Field { return form.Flag("Force", "force") }

@@ -15,9 +15,10 @@ func software(s *pane.Screen) {
 	s.Name, s.About, s.Command = "Software", "Software profiles: what runs on nodes", "get-software-profile-list"
 	known := readPlaces(s)
 	name := func(p *api.SoftwareProfile) string { return p.Name }
+	target := func(p *api.SoftwareProfile) form.Target { return form.On(p.Name, p.Name).At(p.ID, p.Revision) }
 	list := &pane.List[api.SoftwareProfile]{Screen: s, Name: "Software profiles", Empty: "You have been given no software profile.",
 		Rows: func() []api.SoftwareProfile { return installerLast(*known.software, softwareName) },
-		Key:  func(p *api.SoftwareProfile) string { return idKey(p.ID) },
+		Key:  func(p *api.SoftwareProfile) string { return pane.IDKey(p.ID) },
 		Columns: []pane.Column[api.SoftwareProfile]{
 			{Title: "NAME", Cell: name},
 			{Title: "OS", Cell: osOf},
@@ -27,7 +28,7 @@ func software(s *pane.Screen) {
 		}}
 	list.One(pane.Key("e", "edit", "Edit the software profile").Or("enter").Runs("update-software-profile", api.UpdateSoftwareProfile.Operation), editSoftware)
 	list.Any(pane.Key("a", "add", "Create a software profile").Runs("create-software-profile", api.CreateSoftwareProfile.Operation), func() *form.Form { return createSoftware(*known.kits) })
-	profileKind[api.SoftwareProfile]{"software", name, api.CopySoftwareProfile.Operation, api.DeleteSoftwareProfile.Operation}.addActions(list, api.CreateSoftwareProfile.Operation)
+	profileKind[api.SoftwareProfile]{"software", name, target, api.CopySoftwareProfile.Operation, api.DeleteSoftwareProfile.Operation}.addActions(list, api.CreateSoftwareProfile.Operation)
 	s.WithDetail(list, pane.About(list, "Profile", name, writeSoftware), partitions(list), components(s, list))
 }
 
@@ -64,7 +65,7 @@ func writeSoftware(sheet *pane.Sheet, p *api.SoftwareProfile) {
 	sheet.Fact("Description", p.Description)
 	sheet.Fact("Type", p.Type)
 	sheet.Fact("OS", osOf(p))
-	sheet.Fact("Mapped to", cmp.Or(mappedNames(p), "no hardware profile"))
+	sheet.Fact("Mapped to", cmp.Or(mappedNames(p), "no hardware profile that you can see"))
 	sheet.Fact("Node limit", limit(p.MaxNodes))
 	sheet.Fact("Node minimum", when(p.MinNodes > 0, limit(p.MinNodes)))
 	sheet.Fact("Lock", lockOf(p))

@@ -50,7 +50,7 @@ func tags(s *pane.Screen) {
 		return form.New("Tag nodes and profiles").With(form.Tags(nil).Required()).With(carrierFields(&tag{spec: new("")})...)
 	})
 	list.One(pane.Key("e", "edit", "Give the tag another value").Runs("uc-tag add", api.ChangeTags.Operation), func(t *tag) *form.Form {
-		return form.New("Give " + t.Key + " another value").With(form.Text("Tag", "tags", t.pair()).Required()).With(carrierFields(t)...)
+		return form.New("Give " + t.Key + " another value").EditsMany().With(form.Text("Tag", "tags", t.pair()).Required()).With(carrierFields(t)...)
 	})
 	list.One(pane.Key("r", "remove", "Take the tag off some nodes and profiles").Runs("uc-tag remove", api.ChangeTags.Operation), func(t *tag) *form.Form {
 		return form.New("Take "+t.Key+" off nodes and profiles", "--tags", t.Key).With(carrierFields(t)...).Warn("It is taken off all that are named here.")

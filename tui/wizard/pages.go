@@ -91,7 +91,12 @@ func (w *Wizard) addChecks() {
 		}
 		return model.CheckName(value)
 	}
-	w.kitName.check = func(string) error {
+	w.kitName.check = func(name string) error {
+		if name != "" && w.media.value() != "" {
+			return model.CheckName(name)
+		} else if name != "" && len(w.kits) == 0 {
+			return errors.New("there is no kit to name; give its media, or leave this empty")
+		}
 		var names []string
 		for _, kit := range w.kits {
 			names = append(names, kit.OS)

@@ -123,6 +123,17 @@ func (w *Wizard) nodeSteps() []step {
 	return append(steps, step{title: nodesStep, page: w.pages[nodesPage], detail: detail, optional: true, run: calling(w, api.AddNodes, nodes, nil)})
 }
 
+// wipeWarning must be agreed to, unless it is empty.
+func (w *Wizard) wipeWarning() string {
+	switch {
+	case !w.mayWipe():
+		return ""
+	case w.macs.value() != "":
+		return "An OS installer WIPES the disks of these machines when they next boot from the network: " + model.Clip(w.macs.value(), 300)
+	}
+	return "An OS installer takes over each discovered machine whose disks are blank. One that holds data waits for your word."
+}
+
 // mayWipe errs on the side of warning when the media has not been opened yet.
 func (w *Wizard) mayWipe() bool {
 	method := w.chosenKit().Method

@@ -134,10 +134,10 @@ func (w *Wizard) drawVerdict(s *sheet, pending *step) (hints string) {
 			return "enter try again  s skip this step  esc change answers  ctrl+c quit"
 		}
 		return "enter try again  esc change answers  ctrl+c quit"
-	case w.mayWipe() && w.macs.value() != "":
-		s.paragraph("! An OS installer WIPES the disks of these machines when they next boot from the network.", 2, theme.Bad)
-	case w.mayWipe():
-		s.paragraph("! An OS installer takes over each discovered machine whose disks are blank. One that holds data waits for your word.", 2, theme.Busy)
+	case w.wipeWarning() != "":
+		s.paragraph("! "+w.wipeWarning(), 2, theme.Bad)
+		w.consent.Shown(w.wipeWarning(), w.clock())
+		return "y apply  esc back  ctrl+c quit"
 	}
 	return "enter apply  esc back  ctrl+c quit"
 }

@@ -5,11 +5,13 @@ package wizard
 import (
 	"context"
 	"slices"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
+	"cluster/tortuga/tui/widget"
 )
 
 // Closed tells the workbench that the wizard is over.
@@ -39,13 +41,16 @@ type Wizard struct {
 	finished     bool
 	progress     api.Amount
 	passwordFile string
+
+	clock   func() time.Time
+	consent widget.Consent
 }
 
 const looking = "Looking at this machine"
 
 // New starts a wizard that passes over what the root already has.
-func New(ctx context.Context, client *api.Client, status api.Status) *Wizard {
-	w := &Wizard{ctx: ctx, client: client, answers: newAnswers(status), done: map[string]bool{setupStep: status.SetUp}, skipped: map[string]bool{}, busy: looking}
+func New(ctx context.Context, client *api.Client, status api.Status, clock func() time.Time) *Wizard {
+	w := &Wizard{ctx: ctx, clock: clock, client: client, answers: newAnswers(status), done: map[string]bool{setupStep: status.SetUp}, skipped: map[string]bool{}, busy: looking}
 	w.pages = w.newPages()
 	return w
 }
@@ -165,7 +170,7 @@ func (w *Wizard) turn(from, direction int) tea.Cmd {
 	} else if next < 0 {
 		return nil // on a first run there is nothing behind the wizard
 	}
-	w.at, w.problem, w.warnings, w.applying = next, "", nil, false
+	w.at, w.problem, w.warnings, w.applying, w.consent = next, "", nil, false, widget.Consent{}
 	if next < len(w.pages) {
 		w.focusOn(0)
 	}
@@ -176,6 +181,12 @@ func (w *Wizard) close() tea.Msg { return Closed{} }
 
 func (w *Wizard) reviewKey(key tea.KeyMsg) tea.Cmd {
 	switch pending := w.pending(); {
+	case !w.applying && w.wipeWarning() != "" && key.Type != tea.KeyEsc:
+		if key.String() != "y" {
+			w.consent.Interrupt(w.clock())
+		} else if w.consent.Informed(w.wipeWarning(), w.clock()) {
+			return w.applyNext()
+		}
 	case key.Type == tea.KeyEnter:
 		return w.applyNext()
 	case key.Type == tea.KeyEsc && w.applying && pending != nil && !pending.page.skip():

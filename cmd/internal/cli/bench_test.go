@@ -45,6 +45,7 @@ func (s stopwatch) workbench() {
 		command.Env = append(command.Env, "TERM=xterm-256color", "CI=", "LC_ALL=C.UTF-8")
 		terminal, err := pty.StartWithSize(command, &pty.Winsize{Cols: 120, Rows: 36})
 		must(s.b, err)
+		watchdog := time.AfterFunc(harness.Patience, func() { _ = command.Process.Kill() })
 		for _, step := range []struct{ name, keys, answer string }{
 			{"first-frame", "", "waiting for a"},
 			{"filter", "/n77,\r", "1 matching"},
@@ -63,6 +64,7 @@ func (s stopwatch) workbench() {
 			must(s.b, err)
 			times[step.name], started = append(times[step.name], time.Since(started)), time.Now()
 		}
+		watchdog.Stop()
 		_ = terminal.Close()
 		_ = command.Process.Kill()
 		_ = command.Wait()

@@ -24,8 +24,9 @@ var formless = []string{
 	"ucparam get", "ucparam list", "ucparam export", "uc-tag list", "tortuga-proxy-config list", "adapter-mgmt list", "adapter-mgmt validate", "adapter-mgmt settings",
 	"add-nic --autodetect", "adapter-mgmt show --setting", "adapter-mgmt show --json", "adapter-mgmt update --verbose", "add-nodes --wait", "--dry-run",
 	// They are another way to say what a form says.
-	"set-private-dns-zone", "setup --defaults", "setup --response-file", "setup --admin-password", "--name", "--version", "--iteration", "--admin-id",
-	"--address", "--netmask", "--kit-name", "--kit-version", "--kit-iteration", "--comp-name", "--installer", "--os-media-required", "tortuga-proxy-config delete --force",
+	"set-private-dns-zone", "setup --defaults", "setup --response-file", "setup --admin-password", "--admin-id",
+	"--kit-name", "--kit-version", "--kit-iteration", "--comp-name", "--installer", "--os-media-required", "tortuga-proxy-config delete --force",
+	"kit --name", "kit --version", "kit --iteration", "profile --name", "network --address", "network --netmask",
 }
 
 // openedForms is a workbench that only collects forms.
@@ -106,7 +107,7 @@ func TestTheScreensCanChangeWhateverACommandCan(t *testing.T) {
 		}
 	}
 	for _, f := range everyForm(c) {
-		flags := slices.Concat(f.Targets...)
+		flags := f.Targets[0].Args
 		for _, field := range f.Fields {
 			for _, flag := range field.Flags {
 				flags = append(flags, "--"+flag)
@@ -130,8 +131,9 @@ func TestTheScreensCanChangeWhateverACommandCan(t *testing.T) {
 			return
 		}
 		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-			if word := "--" + flag.Name; !flag.Hidden && !used[name+" "+word] && !slices.Contains(formless, word) && !slices.Contains(formless, name+" "+word) {
-				t.Errorf("no form has %s %s", name, word)
+			line := name + " --" + flag.Name
+			if !flag.Hidden && !used[line] && !slices.ContainsFunc(formless, func(end string) bool { return strings.Contains(end, "--") && strings.HasSuffix(line, end) }) {
+				t.Errorf("no form has %s", line)
 			}
 		})
 	}

@@ -28,11 +28,27 @@ func openWorkbench(in *invocation) error {
 	if err := do(in, api.GetStatus, api.None{}); err != nil {
 		return err
 	}
-	options := tui.Options{Client: in.client, Commands: newRunner(in)}
+	options := tui.Options{Client: in.client, Commands: newRunner(in), Connection: connectionArgs(in.command)}
 	if in.remote {
 		options.Remote = in.client.Base
 	}
 	return tui.Run(in.ctx, options)
+}
+
+// connectionArgs repeats the flags that chose the engine and the admin, without their secrets.
+func connectionArgs(command *cobra.Command) (args []string) {
+	command.Root().PersistentFlags().VisitAll(func(flag *pflag.Flag) {
+		switch {
+		case !flag.Changed || flag.Name == "password" || flag.Name == "debug":
+		case flag.Name == "token":
+			args = append(args, "--token", "@FILE")
+		case flag.NoOptDefVal != "":
+			args = append(args, "--"+flag.Name)
+		default:
+			args = append(args, "--"+flag.Name, flag.Value.String())
+		}
+	})
+	return args
 }
 
 // runner runs the workbench's commands in this process and on its connection,

@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"cluster/tortuga/cmd/internal/harness"
+	"cluster/tortuga/tui/widget"
 )
 
 // terminal is tmux, at 80 by 24.
@@ -66,6 +68,12 @@ func (term terminal) at(texts []string, keys string) {
 	term.press(keys)
 }
 
+// glance waits as long as a warning must have stood before it can be agreed to.
+func (term terminal) glance() terminal {
+	time.Sleep(widget.Glance + 50*time.Millisecond)
+	return term
+}
+
 // does presses keys that end in a command, and waits for it to have succeeded.
 func (term terminal) does(keys, command string) {
 	term.t.Helper()
@@ -76,7 +84,7 @@ func (term terminal) does(keys, command string) {
 func (term terminal) agrees(keys, warning, command string) {
 	term.t.Helper()
 	term.press(keys).see(warning, "y go ahead")
-	term.does("y", command)
+	term.glance().does("y", command)
 }
 
 // prints is does, for a command with output. It closes that.

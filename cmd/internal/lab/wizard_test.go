@@ -31,11 +31,11 @@ func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	term.at([]string{"Cannot read the media"}, "C-u "+debianImage(t)+" Enter Enter")
 	term.at([]string{"First profiles", "[25"}, "Enter Enter Enter C-u 8 Enter")
 	term.at([]string{"First nodes"}, mac+" Enter Enter")
-	term.at([]string{"Review", "br0, 10.77.0.1/16", "node limit 8", "1 machine by MAC"}, "")
+	term.at([]string{"Review", "br0, 10.77.0.1/16", "node limit 8", "1 machine by MAC", "WIPES"}, "Enter y")
 	if harness.Decode[api.Status](in, "status").SetUp {
 		t.Fatal("the wizard changed the root before the review")
 	}
-	term.at(nil, "Enter")
+	term.glance().press("y")
 	term.at([]string{"compressing"}, "")
 	term.at([]string{"compute-01 · Discovered 10.77.0.2", "engine: live"}, "")
 
@@ -52,7 +52,8 @@ func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	term.at([]string{"First profiles"}, "compute Enter login Enter Enter Enter")
 	term.at([]string{"a profile of that name already"}, "C-u login Enter Enter Enter Enter")
 	term.at([]string{"First nodes"}, "Enter 2 Enter")
-	term.at([]string{"will be done. [ ] Import", "whose disks are blank"}, "Enter")
+	term.at([]string{"will be done. [ ] Import", "whose disks are blank"}, "")
+	term.glance().press("y")
 	term.at([]string{"2 waiting", "compute-03 · Allocated"}, "w")
 	term.at([]string{"Operating system", "enter next"}, "Enter Enter")
 	term.at([]string{"name one of the kits: debian-12-x86_64, disk-12-x86_64"}, "debian Enter")

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 	"unicode"
@@ -20,6 +21,7 @@ import (
 
 	"cluster/tortuga/cmd/internal/demo/rack"
 	"cluster/tortuga/cmd/internal/harness"
+	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
 )
 
@@ -66,7 +68,7 @@ func TestKeysAloneTakeAnEmptyRootToInstalledNodes(t *testing.T) {
 	// The simulated rack is on loopback, which the wizard does not offer.
 	harness.Must(t, rack.WriteLoaders(in.Root.Loaders()))
 	term.press(":add-nic Enter C-u lo Tab 127.77.0.1 Tab 16 Enter").see("y go ahead")
-	term.prints("y", "Adding network [127.77.0.0/255.255.0.0]")
+	term.glance().prints("y", "Adding network [127.77.0.0/255.255.0.0]")
 	term.press("w")
 	term.at([]string{"Operating system", "enter next"}, "Enter Enter")
 	term.at([]string{"First profiles"}, "Enter Enter Enter Enter Enter Enter")
@@ -124,8 +126,9 @@ func TestEveryScreenChangesItsRecords(t *testing.T) {
 	term.does(":software Enter 1 e Tab Tab s Enter", "update-software-profile storage --soft-locked")
 	term.press("n").see("3 matching")
 	term.press("'*' d").see("Delete 3 nodes", "y go ahead")
-	term.press("y").see("Force ( ) yes (●) no !", "soft locked")
-	term.does("Space y", "delete-node --node 'n[2-4]' --force")
+	term.glance().press("y").see("Force ( ) yes (●) no !", "soft locked")
+	term.press("Space").see("--force")
+	term.glance().does("y", "delete-node --node 'n[2-4]' --force")
 
 	term.does(":add-network Enter 10.2.0.0/24 Tab annex Tab Tab 10.2.0.254 Enter", "add-network --network 10.2.0.0/24 --name annex")
 	term.does("e Tab Tab C-u Tab 10.2.0.50 Enter", "update-network --network 10.2.0.0/24 --gateway ''")
@@ -143,13 +146,14 @@ func TestEveryScreenChangesItsRecords(t *testing.T) {
 	term.prints("t", "The lab answers")
 	term.does("c spare Enter", "adapter-mgmt copy -r lab --src big --profile spare")
 	term.press("V").see("audit log")
-	term.prints("y", "pin = 1234 (from spare)")
+	term.glance().prints("y", "pin = 1234 (from spare)")
 	term.press("x").see("in the clear")
-	term.prints("y", "Wrote adapter-defaults-lab.conf")
+	term.glance().prints("y", "Wrote adapter-defaults-lab.conf")
 	term.agrees("d", "lab/spare", "adapter-mgmt delete -r lab -p spare --force")
 	term.prints("i adapter-defaults-lab.conf Tab Tab y Enter", "Import completed")
 	term.press(":kits Enter /sample Enter d").see("Delete 1 kit")
-	term.does("Space y", "delete-kit sample-1.0-0 --force")
+	term.press("Space").see("--force")
+	term.glance().does("y", "delete-kit sample-1.0-0 --force")
 
 	generated := regexp.MustCompile(`\[ada\] is (\S+)`).FindStringSubmatch(term.prints(":add-admin Enter ada Enter", "The password of [ada] is"))
 	term.does("3 Space", "add-admin-to-profile --admin-username ada --software-profile")
@@ -163,7 +167,7 @@ func TestEveryScreenChangesItsRecords(t *testing.T) {
 	term.press(":audit Enter").see("update-installer", "head.example.org")
 	term.press("D B saved").see("saved")
 	term.press("Enter").see("y go ahead")
-	term.press("y").see("What was there is now in", "lab 0 up", "engine: live")
+	term.glance().press("y").see("What was there is now in", "lab 0 up", "engine: live")
 }
 
 func TestAnEditOfARecordThatChangedMeanwhileSaysSo(t *testing.T) {
@@ -189,6 +193,19 @@ func TestAnEditOfARecordThatChangedMeanwhileSaysSo(t *testing.T) {
 	if strings.Contains(in.Run("get-node-status --json --node n1"), `"rack"`) {
 		t.Error("the edit reached another node of the same name")
 	}
+
+	in.Run("uc-tag add --node n1 --tags b=2")
+	term.press("C-c C-c :tags Enter /b Enter e 3").see("--tags b=23")
+	in.Run("uc-tag add --node n1 --tags b=theirs")
+	term.press("Enter").see("Someone else changed this meanwhile")
+	term.does("Enter", "uc-tag add --tags b=23 --hardware-profile compute")
+
+	in.Run("create-software-profile spare --unmanaged")
+	term.press(":software Enter /spare Enter d").see("Delete 1 software profile")
+	in.Run("update-software-profile spare --new-name former")
+	in.Run("update-software-profile compute --new-name spare")
+	term.glance().press("y").see("Someone else changed spare meanwhile")
+	term.press("n :nodes Enter /software:spare").see("1 matching")
 }
 
 func TestARestrictedAdminFromElsewhereOutlastsARestart(t *testing.T) {
@@ -211,12 +228,24 @@ func TestARestrictedAdminFromElsewhereOutlastsARestart(t *testing.T) {
 	local.agrees("D X", "No node can boot", "stop")
 	local.see("engine: lost", "(stale)")
 	remote.see("engine: lost", "does not answer")
-	remote.press("Enter").see("no answer from", "[typed")
+	remote.press("Enter").see("Nothing was done", "[typed")
 	local.press("E").see("engine: live")
 	in.Run("add-nodes --software-profile compute --placeholder -n 1")
 	remote.see("engine: live", "3 waiting")
 	remote.does("Enter", "update-hardware-profile compute --description typed")
+	remote.press("H").see("--url " + installerIP + " --username ada")
 	harness.Contains(t, in.Run("get-audit-log --admin-username ada"), "(10.77.9.9) update-hardware-profile: done")
+
+	remote.does("Enter :admins Enter e Tab Tab changed Tab changed Enter", "update-admin --admin-username ada --admin-password @FILE")
+	in.Run("add-nodes --software-profile compute --placeholder -n 1")
+	remote.see("4 waiting", "engine: live")
+
+	engine := harness.Decode[api.Status](in, "status").PID
+	harness.Must(t, syscall.Kill(engine, syscall.SIGSTOP))
+	defer func() { _ = syscall.Kill(engine, syscall.SIGCONT) }()
+	local.see("engine: lost", "does not answer")
+	harness.Must(t, syscall.Kill(engine, syscall.SIGCONT))
+	local.see("engine: live")
 }
 
 func TestAPlainTerminalGetsASCIIAndNothingWhileIdle(t *testing.T) {

@@ -1,0 +1,62 @@
+package screens
+
+import (
+	"slices"
+	"strings"
+
+	"cluster/tortuga/tui/form"
+	"cluster/tortuga/tui/pane"
+)
+
+func each[T any](items []T, name func(T) string) (names []string) {
+	for _, item := range items {
+		names = append(names, name(item))
+	}
+	return names
+}
+
+func joined[T any](items []T, name func(T) string) string {
+	return strings.Join(each(items, name), ", ")
+}
+
+// only keeps the items that are wanted.
+func only[T any](items []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
+}
+
+func when(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
+}
+
+func ticked(on bool) string {
+	if on {
+		return "[x]"
+	}
+	return "[ ]"
+}
+
+// orNone lets a choice be empty.
+func orNone(choices []string) []string { return append([]string{""}, choices...) }
+
+func force() *form.Field { return form.Flag("Force", "force") }
+
+// below makes a list one of the row under another list's cursor.
+func below[Parent, Row any](list *pane.List[Row], parent *pane.List[Parent], name func(*Parent) string, rows func(*Parent) []Row) *pane.List[Row] {
+	list.Screen = parent.Screen
+	list.Subject = func() string {
+		if current := parent.Current(); current != nil {
+			return "of " + name(current)
+		}
+		return ""
+	}
+	list.Rows = func() []Row {
+		if current := parent.Current(); current != nil {
+			return rows(current)
+		}
+		return nil
+	}
+	return list
+}
