@@ -17,3 +17,8 @@ var PreseedTemplate string
 //
 //go:embed kits
 var Kits embed.FS
+
+// Puppet holds puppet/NAME for each Puppet module that belongs to no kit.
+//
+//go:embed puppet
+var Puppet embed.FS
