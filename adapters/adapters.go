@@ -19,7 +19,7 @@ import (
 
 // Describe asks an adapter's program for its settings.
 func Describe(ctx context.Context, program string) (adapter model.Adapter, err error) {
-	output, err := run(ctx, call{program: program, args: []string{"describe"}, limit: 30 * time.Second})
+	output, err := Run(ctx, Call{Program: program, Args: []string{"describe"}, Limit: 30 * time.Second})
 	if err != nil {
 		return adapter, err
 	}
@@ -47,30 +47,35 @@ func checkDescription(adapter *model.Adapter) error {
 	return nil
 }
 
-// call is one run of a program.
-type call struct {
-	program string
-	args    []string
-	input   []byte
-	// secrets are kept out of the error.
-	secrets []string
-	limit   time.Duration
+// Call is one run of a program: an adapter, a hook or a tool.
+type Call struct {
+	Program string
+	Args    []string
+	Input   []byte
+	Dir     string
+	// Env is added to the engine's.
+	Env []string
+	// Secrets are kept out of the error.
+	Secrets []string
+	Limit   time.Duration
 }
 
-// run returns a program's output. At the deadline it ends the program's children too.
-func run(ctx context.Context, c call) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.limit)
+// Run returns a program's output. At the deadline it ends the program's children too.
+func Run(ctx context.Context, c Call) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Limit)
 	defer cancel()
 	var output, complaints bounded
-	command := exec.CommandContext(ctx, c.program, c.args...)
-	command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = bytes.NewReader(c.input), &output, &complaints, time.Second
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command := exec.CommandContext(ctx, c.Program, c.Args...)
+	command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = bytes.NewReader(c.Input), &output, &complaints, time.Second
+	command.Dir = c.Dir
+	// In a session of its own, it has no terminal to ask for a password on.
+	command.Env, command.SysProcAttr = append(command.Environ(), c.Env...), &syscall.SysProcAttr{Setsid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	switch err := command.Run(); {
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("it did not finish in %s", c.limit)
+		return nil, fmt.Errorf("it did not finish in %s", c.Limit)
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay): // that only means it left a child running
-		return nil, fmt.Errorf("%w: %s", err, model.Clip(strings.TrimSpace(conceal(string(complaints), c.secrets)), 400))
+		return nil, fmt.Errorf("%w: %s", err, model.Clip(strings.TrimSpace(conceal(string(complaints), c.Secrets)), 400))
 	}
 	return output, nil
 }

@@ -35,7 +35,7 @@ func Check(ctx context.Context, adapter *model.Adapter, program string, values m
 	input, _ := json.Marshal(struct {
 		Settings map[string]string `json:"settings"`
 	}{settings})
-	output, err := run(ctx, call{program: program, args: []string{"check"}, input: input, secrets: secrets, limit: time.Minute})
+	output, err := Run(ctx, Call{Program: program, Args: []string{"check"}, Input: input, Secrets: secrets, Limit: time.Minute})
 	if err != nil {
 		return "", model.Errorf(model.CommandFailed, "Resource adapter [%s] could not connect (%v); correct its settings and try again", adapter.Name, err)
 	}

@@ -27,7 +27,7 @@ const (
 func RunHostHook(ctx context.Context, program string, action HostAction, names []string) error {
 	const batch = 500 // of the longest names, this many fit in one argument
 	for some := range slices.Chunk(names, batch) {
-		if _, err := run(ctx, call{program: program, args: append(strings.Fields(string(action)), strings.Join(some, ",")), limit: 5 * time.Minute}); err != nil {
+		if _, err := Run(ctx, Call{Program: program, Args: append(strings.Fields(string(action)), strings.Join(some, ",")), Limit: 5 * time.Minute}); err != nil {
 			return model.Errorf(model.CommandFailed, "The host hook %s failed to %s %s (%v); correct it and try again", program, action, model.Fold(some), err)
 		}
 	}

@@ -19,12 +19,15 @@ import (
 	"cluster/tortuga/engine/backup"
 	"cluster/tortuga/engine/configs"
 	"cluster/tortuga/engine/events"
+	"cluster/tortuga/engine/hooks"
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/kits"
 	"cluster/tortuga/engine/kits/repo"
 	"cluster/tortuga/engine/layout"
 	"cluster/tortuga/engine/nat"
+	"cluster/tortuga/engine/nodefiles"
 	"cluster/tortuga/engine/provision"
+	"cluster/tortuga/engine/puppet"
 	"cluster/tortuga/engine/server"
 	"cluster/tortuga/engine/services"
 	"cluster/tortuga/engine/setup"
@@ -89,7 +92,7 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := backup.Settle(e.store, root); err != nil {
+	if err := errors.Join(backup.Settle(e.store, root), e.store.Update(puppet.Settle)); err != nil {
 		return err
 	}
 	socket, err := listen(root.Socket())
@@ -99,6 +102,8 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 
 	ctx, stop := context.WithCancel(ctx)
 	e.cluster = provision.New(e.store, &e.events, root, keys, authority, options.ProgramDir)
+	e.cluster.Files = &nodefiles.Keeper{Keys: keys}
+	e.cluster.Puppet = &puppet.Updater{Lifetime: ctx, Store: e.store, Hub: e.cluster.Hub, Files: e.cluster.Files, Root: root, Ran: e.cluster.AfterPuppet}
 	port := auth.NewPort(authority, keys, root.SiteCertificates(), func() []string { return setup.Names(e.store.View()) })
 	overTLS := http.NewServeMux()
 	supervisor := &services.Supervisor{Store: e.store, Events: &e.events, Cluster: e.cluster, Repos: repo.New(ctx, e.store),
@@ -122,6 +127,9 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	supervisor.Sync()
 	e.running.Go(func() { supervisor.Run(ctx) })
 	e.running.Go(func() { e.cluster.Run(ctx) })
+	e.running.Go(func() { e.cluster.Hub.Run(ctx) })
+	e.running.Go(e.cluster.Puppet.Run)
+	e.running.Go(func() { (&hooks.Runner{Store: e.store, Events: &e.events, Root: root}).Run(ctx) })
 	e.running.Go(func() {
 		serveLocally(ctx, socket, handler)
 		_ = os.Remove(root.Socket())
@@ -133,10 +141,15 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 func (e *Engine) publish(state *store.State, changes []store.Change) {
 	now := time.Now().UTC()
 	for _, change := range changes {
-		event := events.Describe(change, func(node *model.Node) api.Node { return inventory.NodeView(state, node) })
-		if event.Time = now; event.Name == api.NodeDeleted {
-			e.cluster.Forget(event.NodeID)
+		if _, isLedger := change.Record().(*model.HookLedger); isLedger {
+			continue // it is the engine's own bookkeeping
 		}
+		if old, isNode := change.Old.(*model.Node); isNode {
+			next, _ := change.New.(*model.Node)
+			e.cluster.NodeChanged(old, next)
+		}
+		event := events.Describe(change, func(node *model.Node) api.Node { return inventory.NodeView(state, node) })
+		event.Time = now
 		e.events.Publish(event)
 	}
 }

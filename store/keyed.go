@@ -2,6 +2,8 @@ package store
 
 import (
 	"iter"
+	"strconv"
+	"strings"
 
 	"github.com/tidwall/btree"
 
@@ -33,6 +35,19 @@ func (k *Keyed[T]) Named(name string) *T {
 func (k *Keyed[T]) Sorted() iter.Seq[*T] {
 	return func(yield func(*T) bool) {
 		k.byName.Scan(func(_ string, record *T) bool { return yield(record) })
+	}
+}
+
+// ScopedKey is the name of a record that belongs to another, or with zero to none.
+func ScopedKey(scope model.ID, name string) string {
+	return strconv.FormatUint(uint64(scope), 10) + " " + name
+}
+
+// In yields the records of one scope, in a table that has such names.
+func (k *Keyed[T]) In(scope model.ID) iter.Seq[*T] {
+	prefix := ScopedKey(scope, "")
+	return func(yield func(*T) bool) {
+		k.byName.Ascend(prefix, func(name string, record *T) bool { return strings.HasPrefix(name, prefix) && yield(record) })
 	}
 }
 

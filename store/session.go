@@ -22,7 +22,12 @@ func (s *Store) Session(admin model.ID, entry func() model.AuditEntry) *Session 
 
 // actor is looked up afresh, so that a change of rights holds at once.
 func (s *Session) actor(state *State) *model.Admin {
-	if admin := state.Admins.Get(s.admin); admin != nil || s.admin == 0 {
+	switch admin := state.Admins.Get(s.admin); {
+	case admin != nil && admin.ID == state.Settings().Admin:
+		main := *admin
+		main.RunsCommands = true
+		return &main
+	case admin != nil || s.admin == 0:
 		return admin
 	}
 	return &model.Admin{Name: "deleted", Restricted: true, ReadOnly: true}

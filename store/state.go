@@ -17,7 +17,10 @@ type State struct {
 	Admins           Keyed[model.Admin]
 	DNSNames         Keyed[model.DNSName]
 	HardwareProfiles Keyed[model.HardwareProfile]
+	HookLedgers      Table[model.HookLedger]
 	Kits             Table[model.Kit]
+	NodeFiles        Keyed[model.NodeFile]
+	Secrets          Keyed[model.Secret]
 	Networks         Table[model.Network]
 	Nodes            Nodes
 	OSKits           Table[model.OSKit]
@@ -42,6 +45,9 @@ func newState() *State {
 		DNSNames:         newKeyed("dns-names", exactly, func(d *model.DNSName) string { return d.Name }),
 		HardwareProfiles: newKeyed("hardware-profiles", strings.ToLower, func(p *model.HardwareProfile) string { return p.Name }),
 		Kits:             newTable[model.Kit]("kits"),
+		HookLedgers:      newTable[model.HookLedger]("hook-ledgers"),
+		NodeFiles:        newKeyed("node-files", exactly, func(f *model.NodeFile) string { return ScopedKey(f.Scope, f.Path) }),
+		Secrets:          newKeyed("secrets", exactly, func(s *model.Secret) string { return ScopedKey(s.Profile, s.Name) }),
 		Networks:         newTable[model.Network]("networks"),
 		Nodes:            newNodes(),
 		OSKits:           newTable[model.OSKit]("os-kits"),
@@ -56,13 +62,19 @@ func newState() *State {
 
 func (s *State) tables() []table {
 	return []table{&s.AdapterConfigs, &s.Admins, &s.DNSNames, &s.HardwareProfiles, &s.Kits, &s.Networks, &s.Nodes, &s.OSKits,
-		&s.Parameters, &s.Proxies, &s.Requests, &s.SoftwareProfiles, &s.settings}
+		&s.Parameters, &s.Proxies, &s.Requests, &s.SoftwareProfiles, &s.settings, &s.HookLedgers, &s.NodeFiles, &s.Secrets}
 }
 
 func (s *State) tableOf(record model.Record) table {
 	switch record.(type) {
 	case *model.AdapterConfig:
 		return &s.AdapterConfigs
+	case *model.HookLedger:
+		return &s.HookLedgers
+	case *model.NodeFile:
+		return &s.NodeFiles
+	case *model.Secret:
+		return &s.Secrets
 	case *model.DNSName:
 		return &s.DNSNames
 	case *model.Kit:

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"cluster/tortuga/store/model"
@@ -57,10 +58,18 @@ func (tx *Tx) Put(record model.Record) error {
 	return nil
 }
 
-// Delete removes a record if it is there.
+// Delete removes a record if it is there, with the files and secrets that were for it alone.
 func (tx *Tx) Delete(record model.Record) {
 	if old := tx.tableOf(record).remove(record.Header().ID); old != nil {
 		tx.record(Change{Old: old})
+	}
+	if id := record.Header().ID; id != 0 && tx.NodeFiles.Len()+tx.Secrets.Len() > 0 {
+		for _, file := range slices.Collect(tx.NodeFiles.In(id)) {
+			tx.Delete(file)
+		}
+		for _, secret := range slices.Collect(tx.Secrets.In(id)) {
+			tx.Delete(secret)
+		}
 	}
 }
 

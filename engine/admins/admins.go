@@ -95,7 +95,7 @@ func Update(_ context.Context, s *store.Session, in api.AdminChange) (result api
 		admin, err := findToChange(tx.State, in.AdminChoice)
 		if err != nil {
 			return err
-		} else if !tx.Actor.Manages() && (in.ReadOnly != nil || in.Unrestricted != nil || in.Crypted) {
+		} else if !tx.Actor.Manages() && (in.ReadOnly != nil || in.Unrestricted != nil || in.RunsCommands != nil || in.Crypted) {
 			return model.Errorf(model.NotAuthorised, "Admin [%s] may change only their own password, real name and description; ask an unrestricted admin", tx.Actor.Name)
 		}
 		result, err = change(tx, admin, in, hash)
@@ -119,7 +119,8 @@ func change(tx *store.Tx, admin model.Admin, in api.AdminChange, hash string) (a
 	admin.PasswordHash = cmp.Or(hash, admin.PasswordHash)
 	admin.RealName, admin.Description = *cmp.Or(in.RealName, &admin.RealName), *cmp.Or(in.Description, &admin.Description)
 	admin.ReadOnly, admin.Restricted = *cmp.Or(in.ReadOnly, &admin.ReadOnly), !*cmp.Or(in.Unrestricted, new(!admin.Restricted))
-	if admin.ID == tx.Settings().Admin && !admin.Manages() {
+	admin.RunsCommands = *cmp.Or(in.RunsCommands, &admin.RunsCommands)
+	if admin.ID == tx.Settings().Admin && (!admin.Manages() || !*cmp.Or(in.RunsCommands, new(true))) {
 		return api.Admin{}, model.Errorf(model.OperationFailed, "[%s] is the main admin, whom the installer's owner acts as, and keeps all rights; add another admin", admin.Name)
 	} else if len(admin.RealName)+len(admin.Description) > 2000 {
 		return api.Admin{}, model.Errorf(model.InvalidArgument, "A real name and description can have 2000 bytes together; shorten them")
@@ -142,6 +143,7 @@ func Delete(tx *store.Tx, in api.AdminChoice) (api.None, error) {
 
 func view(state *store.State, admin *model.Admin) api.Admin {
 	view := api.Admin{ID: admin.ID, Revision: admin.Revision, Username: admin.Name, RealName: admin.RealName, Description: admin.Description, ReadOnly: admin.ReadOnly,
+		RunsCommands: admin.RunsCommands || admin.ID == state.Settings().Admin,
 		Unrestricted: !admin.Restricted, HardwareProfiles: []string{}, SoftwareProfiles: []string{}, Tokens: []api.Token{}}
 	for _, id := range admin.Profiles {
 		if hardware := state.HardwareProfiles.Get(id); hardware != nil {

@@ -3,10 +3,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"runtime"
+	"sync"
 	"time"
 
 	"cluster/tortuga/engine/api"
@@ -16,52 +20,98 @@ import (
 // StateDir is where a node keeps its credentials, relative to its root.
 const StateDir = "var/lib/tortuga-agent"
 
-// Machine is everything that the agent can change.
-type Machine interface {
-	// Root is the folder that files are written under.
-	Root() string
-	// Apply sets what is not a file: the host name, addresses and clock.
-	Apply(api.NodeConfig) error
-	Reboot() error
-	Shutdown() error
+// agent is the service on a running node.
+type agent struct {
+	*session
+	machine Machine
+	// configuring and applying each let one run at a time: of the settings, and of Puppet.
+	configuring, applying sync.Mutex
+
+	mu        sync.Mutex
+	wire      *api.Wire
+	readiness api.Readiness
+	// working has the orders that have yet to be answered, and unsent the answers that wait for a connection.
+	working map[uint64]context.CancelFunc
+	unsent  []api.Answer
+	// successor is a newer agent, to be started once nothing is being worked on.
+	successor string
 }
 
-// Run sets the machine up, reports it Installed and then takes orders, until
-// ctx ends or the machine reboots. join is needed only the first time.
+// Run sets the machine up and then takes orders, until ctx ends, the engine
+// refuses the node or the machine reboots. join is needed only the first time.
 func Run(ctx context.Context, stateDir, join string, machine Machine) error {
+	if err := machine.Restore(); err != nil {
+		slog.Warn("cannot restore the network settings", "error", err)
+	}
 	s, err := openSession(ctx, stateDir, join)
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	if err := s.configure(ctx, machine); err != nil {
-		// It still takes orders: a reinstall may be the cure.
-		slog.Error("the node is not set up", "error", s.fail(ctx, err))
-	} else if _, err := call(ctx, s, api.Report, api.Progress{Stage: model.StageReady}); err != nil {
+	a := &agent{session: s, machine: machine, working: map[uint64]context.CancelFunc{}}
+	if err := a.configure(ctx); err != nil {
 		return err
 	}
-	for {
-		order, err := call(ctx, s, api.AwaitOrder, api.None{})
-		if err != nil {
-			return err
-		}
-		if order.Reboot {
-			return machine.Reboot()
-		} else if order.Shutdown {
-			return machine.Shutdown()
-		}
-	}
+	return a.stayConnected(ctx)
 }
 
-func (s *session) configure(ctx context.Context, machine Machine) error {
-	config, err := call(ctx, s, api.GetConfig, api.None{})
+func ownArch() string {
+	arch, _ := model.ParseArch(runtime.GOARCH)
+	return cmp.Or(string(arch), runtime.GOARCH)
+}
+
+// configure fails only if there are no settings to be had. A node that cannot
+// take them all still takes orders, since one of those may be the cure.
+func (a *agent) configure(ctx context.Context) error {
+	a.configuring.Lock()
+	defer a.configuring.Unlock()
+	config, err := call(ctx, a.session, api.GetConfig, api.Platform{Arch: ownArch()})
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(system(machine.Root()).writeConfig(config), machine.Apply(config)); err != nil {
-		return fmt.Errorf("setting the node up: %w", err)
+	basics, files := apply(ctx, config, a.machine)
+	var problem string
+	if err := errors.Join(basics, files); err != nil {
+		problem = err.Error()
+		slog.Error("the node is not set up", "error", err)
 	}
+	successor, err := a.fetchSuccessor(ctx, config.Program)
+	if err := errors.Join(err, a.keepUp(ctx, config)); err != nil {
+		slog.Warn("the agent goes on as it is", "error", err)
+	}
+	a.close() // the engine need not hold a second connection
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.readiness.Config, a.readiness.Problem, a.successor = config.Version, problem, successor
 	return nil
+}
+
+// apply tells a fault in the basics from one in an admin's file, without which a node can still boot.
+func apply(ctx context.Context, config api.NodeConfig, machine Machine) (basics, files error) {
+	root := system(machine.Root())
+	if err := errors.Join(root.writeBasics(config), machine.Apply(config)); err != nil {
+		basics = fmt.Errorf("setting the node up: %w", err)
+	}
+	if config.Problem != "" {
+		files = errors.New(config.Problem)
+	}
+	commands, err := root.writeFiles(config)
+	files = errors.Join(files, err)
+	for _, line := range commands {
+		answer := execute(ctx, machine, time.Minute, nil, "sh", "-c", line)
+		if answer.Exit != 0 || answer.Problem != "" && answer.Problem != errNoPrograms.Error() {
+			files = errors.Join(files, fmt.Errorf("after a change of its file, %q failed: %s", line, cmp.Or(answer.Problem, string(answer.Errors), fmt.Sprint("exit ", answer.Exit))))
+		}
+	}
+	return basics, files
+}
+
+func (a *agent) ready() api.Readiness {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	_, err := os.Stat(a.puppetPath(appliedMarker))
+	a.readiness.Puppet = err == nil
+	return a.readiness
 }
 
 // fail tells the engine why the node is stuck, if it can, and returns cause.
@@ -71,18 +121,3 @@ func (s *session) fail(ctx context.Context, cause error) error {
 	_, _ = call(ctx, s, api.Report, api.Progress{Stage: model.StageFailed, Detail: cause.Error()})
 	return cause
 }
-
-// Sandbox is a Machine that is only a folder, for tests and simulated nodes.
-type Sandbox string
-
-// Root is the folder.
-func (s Sandbox) Root() string { return string(s) }
-
-// Apply changes nothing.
-func (Sandbox) Apply(api.NodeConfig) error { return nil }
-
-// Reboot changes nothing; Run returns, as it does on a real machine.
-func (Sandbox) Reboot() error { return nil }
-
-// Shutdown is the same.
-func (Sandbox) Shutdown() error { return nil }

@@ -30,7 +30,11 @@ func PrepareRoot(ctx context.Context, join string, machine Machine, web *http.Cl
 	if err := s.fetchImage(ctx, machine.Root(), web); err != nil {
 		return s.fail(ctx, fmt.Errorf("fetching the root image: %w", err))
 	}
-	if err := errors.Join(system(machine.Root()).personalise(staging), s.configure(ctx, machine)); err != nil {
+	config, err := call(ctx, s, api.GetConfig, api.Platform{Arch: ownArch()})
+	if err = cmp.Or(err, system(machine.Root()).personalise(staging)); err == nil {
+		err, _ = apply(ctx, config, machine) // the service reports a faulty file, from a node that can be mended
+	}
+	if err != nil {
 		return s.fail(ctx, err)
 	}
 	return nil

@@ -7,12 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
 )
 
 // system is the folder of a node's root. Links in it, absolute ones too, lead
@@ -37,57 +38,64 @@ func (s system) read(name string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// replace swaps a file in whole. It also replaces a link, such as the one that
-// systemd-resolved makes of resolv.conf.
 func (s system) replace(name string, data []byte, mode fs.FileMode) error {
-	path, err := s.place(name, 0o755)
+	_, err := s.write(api.File{Path: name, Data: data, Mode: uint32(mode)})
+	return err
+}
+
+// write swaps a file in whole, with its owner and mode, unless it is so already.
+// It also replaces a link, such as the one that systemd-resolved makes of resolv.conf.
+func (s system) write(file api.File) (changed bool, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("writing %s: %w", file.Path, err)
+		}
+	}()
+	uid, gid, err := s.ownerOf(file)
+	if err != nil {
+		return false, err
+	}
+	path, err := s.place(file.Path, 0o755)
+	if err != nil {
+		return false, err
+	}
+	var old unix.Stat_t
+	if unix.Lstat(path, &old) == nil && old.Mode&unix.S_IFMT == unix.S_IFDIR {
+		return false, errors.New("that is a folder; give the file's whole path")
+	} else if old.Mode == unix.S_IFREG|file.Mode && (uid < 0 || old.Uid == uint32(uid)) && (gid < 0 || old.Gid == uint32(gid)) {
+		if current, err := os.ReadFile(path); err == nil && bytes.Equal(current, file.Data) {
+			return false, nil
+		}
+	}
+	next, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = next.Cleanup() }()
+	_, err = next.Write(file.Data)
+	if err := errors.Join(err, next.Chown(uid, gid), unix.Fchmod(int(next.Fd()), file.Mode)); err != nil {
+		return false, err
+	}
+	return true, next.CloseAtomicallyReplace()
+}
+
+// flush makes all that was written to a folder's file system durable.
+func flush(dir string) error {
+	folder, err := os.Open(dir)
 	if err != nil {
 		return err
 	}
-	if info, err := os.Lstat(path); err == nil && info.Mode() == mode {
-		if current, err := os.ReadFile(path); err == nil && bytes.Equal(current, data) {
-			return nil
-		}
-	}
-	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
+	defer folder.Close()
+	return unix.Syncfs(int(folder.Fd()))
 }
 
-const (
-	blockStart = "# Tortuga rewrites the lines from here\n"
-	blockEnd   = "# to here.\n"
-)
-
-// replaceBlock owns the marked lines of a file and keeps all others. They come
-// first, because the first match in /etc/hosts wins.
-func (s system) replaceBlock(name string, lines []string, otherwise string, mode fs.FileMode) error {
+// replaceBlock owns the marked lines of a file, which starts out as otherwise.
+func (s system) replaceBlock(name string, lines []string, otherwise string, mode fs.FileMode) (changed bool, err error) {
 	current, err := s.read(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		current = []byte(otherwise)
 	} else if err != nil {
-		return err
+		return false, err
 	}
-	others := string(current)
-	if before, marked, found := strings.Cut(others, blockStart); found {
-		if _, after, closed := strings.Cut(marked, blockEnd); closed {
-			others = before + after
-		}
-	}
-	return s.replace(name, []byte(blockStart+strings.Join(lines, "\n")+"\n"+blockEnd+others), mode)
-}
-
-func (s system) writeConfig(config api.NodeConfig) error {
-	const keys = "root/.ssh/authorized_keys"
-	_, err := s.place(keys, 0o700)
-	err = errors.Join(err,
-		s.replace("etc/hostname", []byte(config.HostName+"\n"), 0o644),
-		s.replaceBlock("etc/hosts", config.Hosts, "127.0.0.1 localhost\n::1 localhost\n", 0o644),
-		s.replaceBlock(keys, config.AuthorizedKeys, "", 0o600),
-	)
-	if config.NameServer.IsValid() {
-		err = errors.Join(err, s.replace("etc/resolv.conf", fmt.Appendf(nil, "search %s\nnameserver %s\n", config.Search, config.NameServer), 0o644))
-	}
-	for _, file := range config.Files {
-		err = errors.Join(err, s.replace(file.Path, file.Data, fs.FileMode(file.Mode)))
-	}
-	return err
+	return s.write(api.File{Path: name, Data: []byte(model.WithBlock(string(current), lines)), Mode: uint32(mode)})
 }

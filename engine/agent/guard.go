@@ -15,7 +15,7 @@ func Guard(ctx context.Context, join string, disks Disks) error {
 	if err != nil {
 		return err
 	}
-	s := connect(given.Engine, given.CAHash)
+	s := connect(credentials{Engine: given.Engine, CAHash: given.CAHash, Proxy: given.Proxy})
 	defer s.close()
 	for told := ""; ; {
 		// Every disk counts, not only the built-in ones, since a template may name any.

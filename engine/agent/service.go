@@ -3,21 +3,23 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/sys/unix"
+
+	"cluster/tortuga/engine/api"
 )
 
 const (
 	installedAgent = "usr/local/sbin/tortuga-agent"
-	unitFile       = "etc/systemd/system/tortuga-agent.service"
-	unitLink       = "etc/systemd/system/multi-user.target.wants/tortuga-agent.service"
+	unitDir        = "etc/systemd/system/"
 )
 
-// The agent follows sshd, so that Installed means that an admin can log in.
-const unit = `[Unit]
+// The agent follows sshd, so that Installed means that an admin can log in. What its commands start outlives it.
+var units = map[string]string{"tortuga-agent.service": `[Unit]
 Description=Tortuga agent
 After=network.target ssh.service sshd.service
 
@@ -25,10 +27,22 @@ After=network.target ssh.service sshd.service
 ExecStart=/` + installedAgent + ` run
 Restart=always
 RestartSec=10
+KillMode=process
 
 [Install]
 WantedBy=multi-user.target
-`
+`, "tortuga-network.service": `[Unit]
+Description=Addresses from Tortuga
+After=systemd-udev-trigger.service
+Before=network.target
+
+[Service]
+Type=oneshot
+ExecStart=-/` + installedAgent + ` restore
+
+[Install]
+WantedBy=multi-user.target
+`}
 
 // installService copies this program into a root and has systemd start it.
 func (s system) installService() error {
@@ -36,30 +50,47 @@ func (s system) installService() error {
 	if err != nil {
 		return err
 	}
-	link, err := s.place(unitLink, 0o755)
-	if err != nil {
-		return err
+	err = s.replace(installedAgent, program, 0o755)
+	for name, unit := range units {
+		link, linkErr := s.place(unitDir+"multi-user.target.wants/"+name, 0o755)
+		err = errors.Join(err, linkErr, s.replace(unitDir+name, []byte(unit), 0o644), renameio.Symlink("/"+unitDir+name, link))
 	}
-	return errors.Join(s.replace(installedAgent, program, 0o755), s.replace(unitFile, []byte(unit), 0o644), renameio.Symlink("/"+unitFile, link))
+	return err
 }
 
 // Install runs at the end of an OS installation, whose new system is at root.
-// Enrolling comes last, because it tells the engine to boot the node from disk.
+// Enrolling tells the engine to boot the node from disk, so it comes after all that a boot needs.
 func Install(ctx context.Context, root, join string) error {
-	if err := system(root).installService(); err != nil {
-		return err
-	}
-	folder, err := os.Open(root)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	if err := unix.Syncfs(int(folder.Fd())); err != nil {
+	if err := errors.Join(system(root).installService(), flush(root)); err != nil {
 		return err
 	}
 	s, err := openSession(ctx, filepath.Join(root, StateDir), join)
-	if err == nil {
-		s.close()
+	if err != nil {
+		return err
 	}
-	return err
+	defer s.close()
+	// Now, so that they are there before the first service starts. The agent tries again then, and reports what fails.
+	if config, err := call(ctx, s, api.GetConfig, api.Platform{Arch: ownArch()}); err == nil {
+		_, _ = apply(ctx, config, Sandbox(root))
+	}
+	return nil
+}
+
+// Join makes the running system a node, and starts the agent's service on it.
+func Join(ctx context.Context, join string) error {
+	if _, err := os.Stat("/run/systemd/system"); err != nil {
+		return errors.New("this system does not run systemd; have its init start 'tortuga-agent run --join TOKEN' instead")
+	}
+	s, err := openSession(ctx, "/"+StateDir, join)
+	if err != nil {
+		return err
+	}
+	s.close()
+	if err := system("/").installService(); err != nil {
+		return err
+	}
+	if output, err := exec.CommandContext(ctx, "sh", "-c", "systemctl daemon-reload && systemctl restart tortuga-agent").CombinedOutput(); err != nil {
+		return fmt.Errorf("the node is enrolled, but its agent did not start: %s", output)
+	}
+	return nil
 }

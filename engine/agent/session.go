@@ -15,8 +15,10 @@ import (
 	mathrand "math/rand/v2"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -35,6 +37,7 @@ type credentials struct {
 	Token       string `json:"token,omitempty"`
 	Key         []byte `json:"key"`
 	Certificate []byte `json:"certificate,omitempty"`
+	Proxy       string `json:"proxy,omitempty"`
 }
 
 func (c credentials) save(dir string) error {
@@ -64,13 +67,9 @@ func loadCredentials(dir, join string) (saved credentials, err error) {
 		return saved, err
 	}
 	// The key stays, so that repeating a command with its spent token still works.
-	saved.Engine, saved.CAHash, saved.Token = given.Engine, given.CAHash, given.Token
+	saved.Engine, saved.CAHash, saved.Token, saved.Proxy = given.Engine, given.CAHash, given.Token, given.Proxy
 	if saved.Key == nil {
-		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-		if err != nil {
-			return saved, err
-		}
-		if saved.Key, err = x509.MarshalECPrivateKey(key); err != nil {
+		if saved.Key, err = newKey(); err != nil {
 			return saved, err
 		}
 	}
@@ -80,48 +79,102 @@ func loadCredentials(dir, join string) (saved credentials, err error) {
 	return saved, err
 }
 
-// session is a connection to the engine.
-type session struct{ client *api.Client }
+func newKey() ([]byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	return x509.MarshalECPrivateKey(key)
+}
+
+// session is the way to the engine. A new connection uses the credentials as they are then.
+type session struct {
+	client      *api.Client
+	dir         string
+	credentials atomic.Pointer[credentials]
+	// bypass flips at each failure to connect, so that a wrong proxy cannot cut a node off for good.
+	bypass atomic.Bool
+}
 
 // openSession enrols if it has to.
 func openSession(ctx context.Context, dir, join string) (*session, error) {
 	saved, err := loadCredentials(dir, join)
 	if err != nil {
 		return nil, err
-	}
-	key, err := x509.ParseECPrivateKey(saved.Key)
-	if err != nil {
+	} else if _, err := x509.ParseECPrivateKey(saved.Key); err != nil {
 		return nil, fmt.Errorf("the credentials in %s are damaged: %w", dir, err)
 	}
 	if saved.Token != "" {
-		request, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, key)
-		if err != nil {
+		anonymous := connect(credentials{Engine: saved.Engine, CAHash: saved.CAHash, Proxy: saved.Proxy})
+		defer anonymous.close()
+		if saved.Certificate, err = anonymous.certify(ctx, api.Enrol, saved); err != nil {
 			return nil, err
 		}
-		anonymous := connect(saved.Engine, saved.CAHash)
-		issued, err := call(ctx, anonymous, api.Enrol, api.Enrolment{Token: saved.Token, CSR: request})
-		anonymous.close()
-		if err != nil {
-			return nil, err
-		}
-		saved.Token, saved.Certificate = "", issued.DER
+		saved.Token = ""
 		if err := saved.save(dir); err != nil {
 			return nil, err
 		}
 	}
-	return connect(saved.Engine, saved.CAHash, tls.Certificate{Certificate: [][]byte{saved.Certificate}, PrivateKey: key}), nil
+	s := connect(saved)
+	s.dir = dir
+	return s, nil
 }
 
-func connect(engine, caHash string, own ...tls.Certificate) *session {
-	config := &tls.Config{ServerName: api.EngineName,
-		Certificates: own,
-		MinVersion:   tls.VersionTLS13,
+// certify asks for a certificate of a key.
+func (s *session) certify(ctx context.Context, route api.Route[api.Enrolment, api.Certificate], c credentials) ([]byte, error) {
+	key, err := x509.ParseECPrivateKey(c.Key)
+	if err != nil {
+		return nil, err
+	}
+	request, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, key)
+	if err != nil {
+		return nil, err
+	}
+	issued, err := call(ctx, s, route, api.Enrolment{Token: c.Token, CSR: request})
+	return issued.DER, err
+}
+
+func connect(c credentials) *session {
+	s := &session{}
+	s.credentials.Store(&c)
+	config := &tls.Config{ServerName: api.EngineName, MinVersion: tls.VersionTLS13, GetClientCertificate: s.certificate,
 		// The usual check is replaced, not dropped: it would trust the node's clock.
 		InsecureSkipVerify: true,
-		VerifyConnection:   func(state tls.ConnectionState) error { return verifyEngine(state.PeerCertificates, caHash) },
+		VerifyConnection:   func(state tls.ConnectionState) error { return verifyEngine(state.PeerCertificates, c.CAHash) },
 	}
-	transport := &http.Transport{TLSClientConfig: config, TLSHandshakeTimeout: time.Minute, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext}
-	return &session{&api.Client{Base: "https://" + engine, HTTP: &http.Client{Transport: transport}}}
+	transport := &http.Transport{TLSClientConfig: config, TLSHandshakeTimeout: time.Minute, ResponseHeaderTimeout: 5 * time.Minute, Proxy: s.proxy,
+		DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext}
+	s.client = &api.Client{Base: "https://" + c.Engine, HTTP: &http.Client{Transport: eitherWay{transport, s}}}
+	return s
+}
+
+func (s *session) certificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	c := s.credentials.Load()
+	if c.Certificate == nil {
+		return &tls.Certificate{}, nil
+	}
+	key, err := x509.ParseECPrivateKey(c.Key)
+	return &tls.Certificate{Certificate: [][]byte{c.Certificate}, PrivateKey: key}, err
+}
+
+func (s *session) proxy(*http.Request) (*url.URL, error) {
+	if address := s.credentials.Load().Proxy; address != "" && !s.bypass.Load() {
+		return url.Parse(address)
+	}
+	return nil, nil
+}
+
+type eitherWay struct {
+	*http.Transport
+	session *session
+}
+
+func (e eitherWay) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := e.Transport.RoundTrip(request)
+	if err != nil && request.Context().Err() == nil && e.session.credentials.Load().Proxy != "" {
+		e.session.bypass.Store(!e.session.bypass.Load())
+	}
+	return response, err
 }
 
 var errWrongEngine = model.Errorf(model.NotAuthorised, "the server is not the installer that issued this node's token; check the address, or enrol the node again")

@@ -15,6 +15,7 @@ type Admin struct {
 	ReadOnly         bool     `json:"readOnly"`
 	RealName         string   `json:"realname"`
 	Revision         uint64   `json:"revision"`
+	RunsCommands     bool     `json:"runsCommands"`
 	SoftwareProfiles []string `json:"softwareProfiles"`
 	Tokens           []Token  `json:"tokens"`
 	Unrestricted     bool     `json:"unrestricted"`
@@ -42,6 +43,7 @@ type AdminChange struct {
 	Password     *string `json:"password,omitempty" jsonschema:"generated for a new admin if left out"`
 	ReadOnly     *bool   `json:"readOnly,omitempty"`
 	RealName     *string `json:"realname,omitempty"`
+	RunsCommands *bool   `json:"runsCommands,omitempty" jsonschema:"run commands as root on the nodes that they may change"`
 	Unrestricted *bool   `json:"unrestricted,omitempty" jsonschema:"reach the whole cluster instead of granted profiles"`
 }
 

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"net/netip"
@@ -21,17 +23,26 @@ type Join struct {
 	// CAHash lets the agent recognise the engine before it shows the token.
 	CAHash string
 	Token  string
+	// Proxy is the URL of an HTTP proxy, if the way to the engine leads through one.
+	Proxy string
 }
 
-func (j Join) String() string { return j.Engine + "/" + j.CAHash + "/" + j.Token }
+func (j Join) String() string {
+	text := j.Engine + "/" + j.CAHash + "/" + j.Token
+	if j.Proxy != "" {
+		text += "/" + base64.RawURLEncoding.EncodeToString([]byte(j.Proxy))
+	}
+	return text
+}
 
 // ParseJoin reads what Join.String wrote.
 func ParseJoin(text string) (Join, error) {
-	parts := strings.Split(strings.TrimSpace(text), "/")
-	if len(parts) != 3 || len(parts[1]) != 2*sha256.Size || parts[2] == "" {
+	parts := append(strings.Split(strings.TrimSpace(text), "/"), "", "", "")
+	proxy, err := base64.RawURLEncoding.DecodeString(parts[3])
+	if err != nil || len(parts[1]) != 2*sha256.Size || parts[2] == "" || parts[4] != "" {
 		return Join{}, errors.New("the join token is malformed; copy it whole, in the form ADDRESS:PORT/HASH/SECRET")
 	}
-	return Join{Engine: parts[0], CAHash: parts[1], Token: parts[2]}, nil
+	return Join{Engine: parts[0], CAHash: parts[1], Token: parts[2], Proxy: string(proxy)}, nil
 }
 
 // Hash is how certificates, keys and tokens are named without being revealed.
@@ -96,24 +107,49 @@ type Certificate struct {
 // NodeConfig is what the agent sets on its machine.
 type NodeConfig struct {
 	AuthorizedKeys []string `json:"authorizedKeys"`
-	// Files give a diskless node the same SSH host keys and machine ID at each boot.
+	// Cluster is the other nodes' lines for /etc/hosts, compressed with zstd.
+	Cluster []byte `json:"cluster,omitempty"`
+	// Files are the admins', and a diskless node's SSH host keys and machine ID.
 	Files    []File `json:"files,omitempty"`
 	HostName string `json:"hostName"`
-	// Hosts are lines for /etc/hosts.
+	// Hosts are the first lines for /etc/hosts.
 	Hosts []string `json:"hosts"`
 	Links []Link   `json:"links"`
-	// NameServer is unset while the dns component is off.
+	// NameServer and TimeServer are unset while their components are off.
 	NameServer netip.Addr `json:"nameServer,omitzero"`
 	Now        time.Time  `json:"now"`
+	// Problem says which file could not be made.
+	Problem string `json:"problem,omitempty"`
+	// Program is the hash of the agent that the node should run.
+	Program string `json:"program,omitempty"`
+	Proxy   string `json:"proxy,omitempty"`
+	// KeepProxy is for when the site's data cannot be read, which must not cut a node off.
+	KeepProxy bool `json:"keepProxy,omitempty"`
+	// Renew asks for a new key.
+	Renew      bool       `json:"renew,omitempty"`
 	Search     string     `json:"search"`
+	TimeServer netip.Addr `json:"timeServer,omitzero"`
+	// Version changes whenever anything else does, but for Now.
+	Version string `json:"version"`
 }
 
-// File is written at Path, relative to the node's root.
-type File struct {
-	Data []byte `json:"data"`
-	Mode uint32 `json:"mode"`
-	Path string `json:"path"`
+// Platform says which build of the agent is meant, as uname -m does.
+type Platform struct {
+	Arch string `json:"arch"`
 }
+
+// File is written at Path, under the node's root.
+type File struct {
+	Data     []byte `json:"data"`
+	Group    string `json:"group,omitempty"`
+	Mode     uint32 `json:"mode"`
+	OnChange string `json:"onChange,omitempty"`
+	Owner    string `json:"owner,omitempty"`
+	Path     string `json:"path"`
+}
+
+// Ownership is USER or USER:GROUP.
+func (f File) Ownership() string { return strings.TrimSuffix(cmp.Or(f.Owner, "root")+":"+f.Group, ":") }
 
 // Image is a diskless node's root, to be fetched over plain HTTP and verified.
 type Image struct {
@@ -121,14 +157,8 @@ type Image struct {
 	URL      string         `json:"url"`
 }
 
-// Progress is an agent's report: StageImage, StageReady or StageFailed.
+// Progress is an agent's report: StageImage or StageFailed.
 type Progress struct {
 	Detail string      `json:"detail,omitempty"`
 	Stage  model.Stage `json:"stage"`
-}
-
-// Order is what the engine wants of an agent. An empty one only tests that it lives.
-type Order struct {
-	Reboot   bool `json:"reboot,omitempty"`
-	Shutdown bool `json:"shutdown,omitempty"`
 }

@@ -140,6 +140,10 @@ func (r Route[In, Out]) Open(ctx context.Context, c *Client, in In) (io.ReadClos
 		maps.Copy(request.Header, *header)
 	}
 	addExpected(request)
+	if r.Path == Connect.Path {
+		request.Header.Set("Connection", "Upgrade")
+		request.Header.Set("Upgrade", WireProtocol)
+	}
 	response, err := c.HTTP.Do(request)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && c.remote {
 		return nil, model.Errorf(model.Configuration, "The certificate of %s is not trusted (%v); give its CA with --ca-file (ours is etc/CA/ca.pem in the installer's root), "+
@@ -149,7 +153,7 @@ func (r Route[In, Out]) Open(ctx context.Context, c *Client, in In) (io.ReadClos
 	} else if err != nil {
 		return nil, fmt.Errorf("no answer: %w", errors.Unwrap(err)) // the outer error only adds the URL
 	}
-	if response.StatusCode == http.StatusOK {
+	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusSwitchingProtocols {
 		return response.Body, nil
 	}
 	defer response.Body.Close()

@@ -27,14 +27,15 @@ type Status struct {
 
 // Caller is the admin who asked.
 type Caller struct {
-	ReadOnly   bool   `json:"readOnly"`
-	Restricted bool   `json:"restricted"`
-	Username   string `json:"username"`
+	RunsCommands bool   `json:"runsCommands"`
+	ReadOnly     bool   `json:"readOnly"`
+	Restricted   bool   `json:"restricted"`
+	Username     string `json:"username"`
 }
 
 // May reports whether an operation is open to the caller at all. It may still refuse a record.
 func (c Caller) May(operation Operation) bool {
-	return operation.Permit(&model.Admin{ReadOnly: c.ReadOnly, Restricted: c.Restricted}) == nil
+	return operation.Permit(&model.Admin{ReadOnly: c.ReadOnly, Restricted: c.Restricted, RunsCommands: c.RunsCommands}) == nil
 }
 
 // Service is one listener.
@@ -64,14 +65,15 @@ type Stranger struct {
 
 // Request is stored work and how far it has come.
 type Request struct {
-	Count           int                 `json:"count,omitempty"`
-	Created         time.Time           `json:"created"`
-	Error           *model.Error        `json:"error,omitempty"`
-	HardwareProfile string              `json:"hardwareProfile,omitempty"`
-	ID              string              `json:"id"`
-	Kind            model.RequestKind   `json:"kind"`
-	Nodes           map[model.State]int `json:"nodes,omitempty" jsonschema:"how many of its nodes are in each state, with recent=true"`
-	OSKit           *OSKit              `json:"osKit,omitempty"`
+	Count           int                         `json:"count,omitempty"`
+	Created         time.Time                   `json:"created"`
+	Error           *model.Error                `json:"error,omitempty"`
+	HardwareProfile string                      `json:"hardwareProfile,omitempty"`
+	ID              string                      `json:"id"`
+	Kind            model.RequestKind           `json:"kind"`
+	Nodes           map[model.State]int         `json:"nodes,omitempty" jsonschema:"how many of its nodes are in each state, with recent=true"`
+	Outcomes        map[model.PuppetOutcome]int `json:"outcomes,omitempty" jsonschema:"how many of an update's nodes have ended in each way"`
+	OSKit           *OSKit                      `json:"osKit,omitempty"`
 	// Progress is set while an import runs.
 	Progress        Amount             `json:"progress,omitzero"`
 	SoftwareProfile string             `json:"softwareProfile,omitempty"`

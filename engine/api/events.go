@@ -19,8 +19,12 @@ const (
 	UnknownMachine   EventName = "unknown-machine"
 	RequestChanged   EventName = "request-changed"
 	ServiceChanged   EventName = "service-changed"
+	HookFailed       EventName = "hook-failed"
 	ConfigChanged    EventName = "config-changed"
 )
+
+// RanPuppet is the Message of a node-updated event that brings the result of a run.
+const RanPuppet = "puppet"
 
 // Event is something that happened.
 type Event struct {
@@ -51,7 +55,11 @@ func (e Event) Summary() string {
 	case NodeDeleted:
 		text = "deleted"
 	case NodeUpdated:
-		text = joinDetail("updated", e.Node.Message)
+		if run := e.Node.Puppet; run != nil && e.Message == RanPuppet {
+			text = "Puppet: " + run.String()
+		} else {
+			text = joinDetail("updated", e.Node.Message)
+		}
 	case NodeStateChanged:
 		text = joinDetail("now "+string(e.Node.State), e.Node.Message)
 	case BootStage:

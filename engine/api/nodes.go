@@ -9,22 +9,24 @@ import (
 
 // Node is a node as admins see it.
 type Node struct {
-	BootFrom        string       `json:"bootFrom" jsonschema:"Disk or Network"`
-	HardwareProfile string       `json:"hardwareProfile"`
-	ID              model.ID     `json:"id"`
-	InstallsToDisk  bool         `json:"installsToDisk,omitempty" jsonschema:"a reinstall wipes its disks"`
-	KernelParams    string       `json:"kernelParams,omitempty" jsonschema:"the node's own"`
-	Locked          model.Lock   `json:"locked"`
-	Message         string       `json:"message,omitempty"`
-	Name            string       `json:"name"`
-	NICs            []NIC        `json:"nics"`
-	Rack            *int         `json:"rack,omitempty"`
-	Revision        uint64       `json:"revision"`
-	Since           time.Time    `json:"since"`
-	SoftwareProfile string       `json:"softwareProfile"`
-	State           model.State  `json:"state"`
-	Tags            model.Tags   `json:"tags"`
-	Timeline        []model.Step `json:"timeline,omitempty"`
+	BootFrom        string           `json:"bootFrom" jsonschema:"Disk or Network"`
+	HardwareProfile string           `json:"hardwareProfile"`
+	ID              model.ID         `json:"id"`
+	InstallsToDisk  bool             `json:"installsToDisk,omitempty" jsonschema:"a reinstall wipes its disks"`
+	KernelParams    string           `json:"kernelParams,omitempty" jsonschema:"the node's own"`
+	Locked          model.Lock       `json:"locked"`
+	Message         string           `json:"message,omitempty"`
+	Name            string           `json:"name"`
+	NICs            []NIC            `json:"nics"`
+	Off             bool             `json:"off,omitempty" jsonschema:"an admin shut it down"`
+	Puppet          *model.PuppetRun `json:"puppet,omitempty"`
+	Rack            *int             `json:"rack,omitempty"`
+	Revision        uint64           `json:"revision"`
+	Since           time.Time        `json:"since"`
+	SoftwareProfile string           `json:"softwareProfile"`
+	State           model.State      `json:"state"`
+	Tags            model.Tags       `json:"tags"`
+	Timeline        []model.Step     `json:"timeline,omitempty"`
 }
 
 // LastStep is the zero Step for a node without a timeline.

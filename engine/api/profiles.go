@@ -71,6 +71,7 @@ type SoftwareProfile struct {
 	Nodes            []Node            `json:"nodes" jsonschema:"empty unless asked for"`
 	OS               *OS               `json:"os" jsonschema:"null where nodes bring their own"`
 	Partitions       []model.Partition `json:"partitions"`
+	Puppet           *PuppetSettings   `json:"puppet,omitempty"`
 	Revision         uint64            `json:"revision"`
 	Tags             model.Tags        `json:"tags"`
 	Type             string            `json:"type"`

@@ -70,6 +70,28 @@ var (
 	ListRequests  = declare[RequestFilter, []Request]("list-requests", "GET /v1/requests", Granted, "List the requests that are pending or have failed")
 	GetRequest    = declare[RequestQuery, Request]("get-request", "GET /v1/requests/{name}", Granted, "Get a request by its ID")
 
+	RunCommand = declare[Execution, Outcome]("run", "POST /v1/nodes/run", Commanding, "Run a command on nodes; one outcome on each line", Lines)
+	CopyFile   = declare[Delivery, Outcome]("copy", "POST /v1/nodes/copy", Commanding, "Put a file on nodes; one outcome on each line", Lines)
+	PingNodes  = declare[Sweep, Outcome]("ping", "GET /v1/nodes/ping", Granted, "See whose agents answer; one outcome on each line", Lines)
+	GetHealth  = declare[NodeChoice, []Health]("get-node-health", "GET /v1/nodes/health", Granted, "Get nodes' hardware and usage")
+	GetUsage   = declare[None, []NodeUsage]("get-usage", "GET /v1/nodes/usage", Granted, "Get the usage of every connected node")
+	InviteNode = declare[Invitation, JoinToken]("get-join-token", "POST /v1/nodes/invite", Commanding, "Make a token with which a running machine enrols as a node")
+	GetMetrics = declare[None, None]("get-metrics", "GET /v1/metrics", Granted, "Get metrics for Prometheus", "text/plain; version=0.0.4")
+	GetTargets = declare[Discovery, []Targets]("get-targets", "GET /v1/targets", Granted, "List the Installed nodes for Prometheus's HTTP service discovery")
+
+	ListNodeFiles  = declare[None, []NodeFile]("list-node-files", "GET /v1/node-files", Unrestricted, "List the files that agents keep on nodes")
+	SetNodeFile    = declare[NodeFileChange, NodeFile]("set-node-file", "PUT /v1/node-files", Unrestricted, "Add or change such a file")
+	DeleteNodeFile = declare[NodeFileChoice, None]("delete-node-file", "DELETE /v1/node-files", Unrestricted, "Stop keeping a file; nodes keep their copies")
+	PreviewFiles   = declare[Preview, []File]("preview-node-files", "POST /v1/node-files/preview", Unrestricted, "Get the files as a node gets them, which is audited")
+	ListSecrets    = declare[None, []Secret]("list-secrets", "GET /v1/secrets", Unrestricted, "List the secrets' names")
+	SetSecret      = declare[SecretChange, None]("set-secret", "PUT /v1/secrets", Unrestricted, "Set a secret for templates and Hiera")
+	DeleteSecret   = declare[SecretChoice, None]("delete-secret", "DELETE /v1/secrets", Unrestricted, "Delete a secret")
+
+	UpdatePuppet   = declare[PuppetChange, None]("update-puppet-settings", "PATCH /v1/software-profiles/{name}/puppet", Unrestricted, "Change a software profile's control repository, facts, data or packages")
+	ScheduleUpdate = declare[Update, Request]("schedule-update", "POST /v1/updates", Granted, "Have nodes run Puppet")
+	GetPuppetLog   = declare[NodeChoice, PuppetLog]("get-puppet-log", "GET /v1/nodes/puppet-log", Granted, "Get the log of a node's latest Puppet run")
+	Classify       = declare[NodeChoice, Classification]("get-tortuga-node", "GET /v1/nodes/classification", Granted, "Get a node's Puppet classes and parameters")
+
 	ListTags   = declare[TagKinds, []TagUse]("list-tags", "GET /v1/tags", Granted, "List each tag with what carries it")
 	ChangeTags = declare[TagChange, Selection]("change-tags", "PATCH /v1/tags", Granted, "Set and remove tags of nodes and profiles")
 	DeleteTags = declare[TagKeys, None]("delete-tags", "DELETE /v1/tags", Unrestricted, "Remove tags from everything")
@@ -96,16 +118,19 @@ var (
 // Lines is the media type of an answer with one JSON value on each line.
 const Lines = "application/x-ndjson"
 
-// The agents' operations, over TLS. The first two take a boot's token, the
-// others a node's certificate.
+// The agents' operations, over TLS. The first needs nothing, the next two a
+// boot's or an invitation's token, and the others a node's certificate.
 var (
-	AskToWipe = forAgents[DiskReport, WipeAnswer]("POST", "disks")
-	Enrol     = forAgents[Enrolment, Certificate]("POST", "enrol")
-	GetConfig = forAgents[None, NodeConfig]("GET", "config")
-	GetImage  = forAgents[None, Image]("GET", "image")
-	Report    = forAgents[Progress, None]("POST", "report")
-	// AwaitOrder is held open. Asking again at once is how an agent shows that it lives.
-	AwaitOrder = forAgents[None, Order]("GET", "order")
+	GetProgram = forAgents[Platform, None]("GET", "program")
+	AskToWipe  = forAgents[DiskReport, WipeAnswer]("POST", "disks")
+	Enrol      = forAgents[Enrolment, Certificate]("POST", "enrol")
+	Renew      = forAgents[Enrolment, Certificate]("POST", "renew")
+	GetConfig  = forAgents[Platform, NodeConfig]("GET", "config")
+	GetImage   = forAgents[None, Image]("GET", "image")
+	GetParcel  = forAgents[ParcelChoice, None]("GET", "parcel")
+	Report     = forAgents[Progress, None]("POST", "report")
+	// Connect is upgraded to a Wire.
+	Connect = forAgents[None, None]("GET", "connect")
 )
 
 // AgentPath starts the path of each of those.

@@ -1,4 +1,4 @@
-// Package archive packs and unpacks the tar files of kits and backups.
+// Package archive packs and unpacks the tar files of kits, backups and Puppet code.
 package archive
 
 import (
@@ -30,7 +30,7 @@ func Pack(w io.Writer, trees ...Tree) error {
 			if err != nil {
 				return err
 			}
-			return packEntry(archive, tree, name)
+			return packEntry(archive, tree, name, func(*tar.Header) {})
 		})
 		if err != nil {
 			return err
@@ -39,12 +39,13 @@ func Pack(w io.Writer, trees ...Tree) error {
 	return errors.Join(archive.Close(), compressor.Close())
 }
 
-func packEntry(archive *tar.Writer, tree Tree, name string) error {
+func packEntry(archive *tar.Writer, tree Tree, name string, adjust func(*tar.Header)) error {
 	info, err := fs.Lstat(tree.Files, name)
 	if err != nil {
 		return err
 	}
 	header := &tar.Header{Name: path.Join(tree.Name, name), Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
+	adjust(header)
 	switch {
 	case info.IsDir() || name == ".": // the top may be a link to a folder
 		header.Typeflag, header.Name = tar.TypeDir, header.Name+"/"

@@ -100,15 +100,20 @@ func (a *Authority) Issue(node *model.Node, key crypto.PublicKey) ([]byte, error
 	return x509.CreateCertificate(rand.Reader, template(subject, x509.ExtKeyUsageClientAuth), a.certificate, key, a.key)
 }
 
+// KeyOf is the hash of the key that a connection presented.
+func KeyOf(connection *tls.ConnectionState) string {
+	return api.Hash(connection.PeerCertificates[0].RawSubjectPublicKeyInfo)
+}
+
 // NodeOf returns the node whose current certificate a connection presented.
 func NodeOf(state *store.State, connection *tls.ConnectionState) (*model.Node, error) {
 	if connection != nil && len(connection.VerifiedChains) > 0 {
 		certificate := connection.PeerCertificates[0]
 		id, _ := strconv.ParseUint(certificate.Subject.SerialNumber, 10, 64)
 		node := state.Nodes.Get(model.ID(id))
-		if node != nil && node.Identity != nil && node.Identity.KeyHash == api.Hash(certificate.RawSubjectPublicKeyInfo) {
+		if node != nil && node.Identity.Knows(KeyOf(connection)) {
 			return node, nil
 		}
 	}
-	return nil, model.Errorf(model.NotAuthorised, "This is not the certificate of a current node; the node was deleted or enrolled again, so boot it from the network")
+	return nil, model.Errorf(model.NotAuthorised, "This is not the certificate of a current node; the node was deleted or enrolled again, so boot it from the network, or use get-join-token")
 }

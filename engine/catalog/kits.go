@@ -4,6 +4,8 @@ package catalog
 
 import (
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +33,15 @@ var builtIn = sync.OnceValue(func() (kits []*model.Kit) {
 // Kits lists the software kits: the built-in ones, and then the others, oldest first.
 func Kits(state *store.State) []*model.Kit {
 	return slices.AppendSeq(slices.Clone(builtIn()), state.Kits.All())
+}
+
+// FilesOf is a software kit's folder, given the one that holds those that are installed.
+func FilesOf(kit *model.Kit, installed string) fs.FS {
+	if !kit.BuiltIn() {
+		return os.DirFS(filepath.Join(installed, kit.Folder()))
+	}
+	files, _ := fs.Sub(assets.Kits, "kits/"+kit.Name)
+	return files
 }
 
 // Answers reports whether spec, NAME[-VERSION[-ITERATION]], names a kit. A

@@ -13,6 +13,9 @@ func Describe(change store.Change, view func(*model.Node) api.Node) api.Event {
 	case *model.Node:
 		event = api.Event{Name: nodeEvent(change), Subject: record.Name, NodeID: record.ID, Node: new(view(record)),
 			Profiles: [2]model.ID{record.HardwareProfile, record.SoftwareProfile}}
+		if old, ok := change.Old.(*model.Node); ok && old.Puppet != record.Puppet {
+			event.Message = api.RanPuppet
+		}
 		if old, ok := change.Old.(*model.Node); ok && old.SoftwareProfile != record.SoftwareProfile {
 			event.Left = old.SoftwareProfile
 		}

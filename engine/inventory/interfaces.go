@@ -168,3 +168,27 @@ func chooseAddress(found api.Interface, in api.NewNIC) (netip.Prefix, error) {
 	}
 	return netip.Prefix{}, model.Errorf(model.InvalidArgument, "That address or network does not fit %v on [%s]; correct it, or name the address it will have with --ip-address and --netmask", candidates, in.Device)
 }
+
+// ServerFor is the installer's address as one of a node's NICs reaches it.
+func ServerFor(state *store.State, node *model.Node, nic model.NIC) netip.Addr {
+	if direct, attached := InstallerNICOn(state, nic.Network); attached {
+		return direct.IP
+	}
+	if chosen := state.HardwareProfiles.Get(node.HardwareProfile).ProvisioningNICs; len(chosen) > 0 {
+		return chosen[0]
+	}
+	if nics := state.Installer().NICs; len(nics) > 0 {
+		return nics[0].IP
+	}
+	return netip.Addr{}
+}
+
+// InstallerAddress is ServerFor a node's first NIC on a provisioning network. A node without one has none.
+func InstallerAddress(state *store.State, node *model.Node) netip.Addr {
+	for _, nic := range node.NICs {
+		if network := state.Networks.Get(nic.Network); network != nil && !network.Public {
+			return ServerFor(state, node, nic)
+		}
+	}
+	return netip.Addr{}
+}

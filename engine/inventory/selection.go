@@ -59,6 +59,26 @@ func nodeNamed(state *store.State, name string) *model.Node {
 	return node
 }
 
+// SelectOne is Select for a nodespec that must match one node.
+func SelectOne(state *store.State, text string) (*model.Node, error) {
+	nodes, err := Select(state, text)
+	if err != nil {
+		return nil, err
+	} else if len(nodes) > 1 {
+		return nil, model.Errorf(model.InvalidArgument, "[%s] matches %d nodes; name one", model.Clip(text, 200), len(nodes))
+	}
+	return nodes[0], nil
+}
+
+// SelectOthers is Select without the installer, which has no agent.
+func SelectOthers(state *store.State, text string) ([]*model.Node, error) {
+	nodes, err := Select(state, text)
+	if nodes = slices.DeleteFunc(nodes, func(node *model.Node) bool { return node == state.Installer() }); err == nil && len(nodes) == 0 {
+		err = model.Errorf(model.NodeNotFound, "Nodespec [%s] matches only the installer, which has no agent", text)
+	}
+	return nodes, err
+}
+
 // SelectToChange is Select, refused unless the actor controls every node.
 func SelectToChange(state *store.State, text string) ([]*model.Node, error) {
 	nodes, err := Select(state, text)
@@ -82,7 +102,8 @@ func SelectCompute(state *store.State, text string) ([]*model.Node, error) {
 
 func byName(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) }
 
-func namesOf(nodes []*model.Node) []string {
+// NamesOf lists their names.
+func NamesOf(nodes []*model.Node) []string {
 	names := make([]string, len(nodes))
 	for i, node := range nodes {
 		names[i] = node.Name

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"cluster/tortuga/engine/api"
@@ -157,6 +158,10 @@ func softwareView(state *store.State, profile *model.SoftwareProfile) api.Softwa
 		Lock: profile.Lock, MinNodes: profile.MinNodes, MaxNodes: profile.MaxNodes, Admins: adminsOf(state, profile.ID),
 		Partitions: append([]model.Partition{}, profile.Partitions...), Components: catalog.EnabledOn(state, profile),
 		Tags: tagsView(profile.Tags), HardwareProfiles: []api.MappedProfile{}, Nodes: []api.Node{}}
+	if p := profile.Puppet; !reflect.ValueOf(p).IsZero() {
+		view.Puppet = &api.PuppetSettings{Repo: p.Repo, Ref: p.Ref, Facts: p.Facts, HasData: p.Data != nil, TerraformData: p.TerraformData,
+			Packages: append([]string{}, p.Packages...), Repositories: model.Tags(p.Repositories).With(nil, nil)}
+	}
 	if kit := state.OSKits.Get(profile.OSKit); kit != nil {
 		view.OS = &api.OS{Name: kit.Name, Version: kit.Version, Arch: kit.Arch}
 	}

@@ -28,9 +28,20 @@ func (r Root) Create() error {
 	return errors.Join(os.MkdirAll(string(r), 0o755), os.MkdirAll(r.Cache(), 0o700), os.Chmod(r.Var(), 0o700))
 }
 
+// IsStandard reports whether this is the machine's one real installer, which may use the machine's own places.
+func (r Root) IsStandard() bool { return r == standard }
+
+// SystemConfig is /etc, or for any other root its own.
+func (r Root) SystemConfig() string {
+	if r.IsStandard() {
+		return "/etc"
+	}
+	return r.join("etc")
+}
+
 // Label tells roots apart where they share a machine's names.
 func (r Root) Label() string {
-	if r == standard {
+	if r.IsStandard() {
 		return "tortuga"
 	}
 	return fmt.Sprintf("tortuga-%08x", crc32.ChecksumIEEE([]byte(r)))
@@ -55,6 +66,12 @@ func (r Root) Depot() string { return r.join("depot") }
 
 // BootFiles holds the kernels and initrds that profiles name.
 func (r Root) BootFiles() string { return r.join("config/boot") }
+
+// Puppet holds the site's Hiera data and modules.
+func (r Root) Puppet() string { return r.join("config/puppet") }
+
+// PuppetLogs holds each node's latest.
+func (r Root) PuppetLogs() string { return r.join("var/puppet-logs") }
 
 // Kits holds a folder for each installed software kit.
 func (r Root) Kits() string { return r.join("kits") }

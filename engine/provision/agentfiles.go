@@ -23,6 +23,8 @@ import (
 type agentFiles struct {
 	dir, cache string
 	packing    sync.Mutex
+	// hashes are by path and date.
+	hashes sync.Map
 }
 
 func (a *agentFiles) executable(arch model.Arch) (string, error) {
@@ -35,6 +37,34 @@ func (a *agentFiles) executable(arch model.Arch) (string, error) {
 			arch, problem.Error(), arch.Debian(), path)
 	}
 	return path, nil
+}
+
+// hash is empty if there is no agent for the architecture.
+func (a *agentFiles) hash(arch model.Arch) string {
+	path, err := a.executable(arch)
+	info, statErr := os.Stat(path)
+	if err != nil || statErr != nil {
+		return ""
+	}
+	key := fmt.Sprint(path, info.ModTime(), info.Size())
+	hash, known := a.hashes.Load(key)
+	if !known {
+		program, err := os.ReadFile(path)
+		if err != nil {
+			return ""
+		}
+		hash, _ = a.hashes.LoadOrStore(key, api.Hash(program))
+	}
+	return hash.(string)
+}
+
+// Program is the path of the agent for a machine.
+func (p *Provisioner) Program(in api.Platform) (string, error) {
+	arch, err := model.ParseArch(in.Arch)
+	if err != nil || p.agents.hash(arch) == "" {
+		return "", model.Errorf(model.FileMissing, "The installer has no agent for %q; 'task build' makes those for x86_64 and aarch64", model.Clip(in.Arch, 20))
+	}
+	return p.agents.executable(arch)
 }
 
 // checkStatic matters because an initramfs has no C library.

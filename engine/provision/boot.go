@@ -9,6 +9,7 @@ import (
 
 	"cluster/tortuga/engine/answers"
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/kits/image"
 	"cluster/tortuga/engine/kits/repo"
 	"cluster/tortuga/netboot"
@@ -32,7 +33,7 @@ func newBoot(state *store.State, node *model.Node, token string, record model.Bo
 }
 
 func (b *boot) server(port uint16) netip.AddrPort {
-	return netip.AddrPortFrom(serverFor(b.state, b.node, b.nic), port)
+	return netip.AddrPortFrom(inventory.ServerFor(b.state, b.node, b.nic), port)
 }
 
 func (b *boot) files() model.BootFiles {

@@ -1,64 +1,129 @@
 package provision
 
 import (
+	"cmp"
 	"crypto"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/auth"
+	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/engine/nodefiles"
+	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
 
-// ConfigOf is what a node's agent sets on its machine.
-func (p *Provisioner) ConfigOf(node *model.Node) (config api.NodeConfig, err error) {
-	state := p.store.View()
-	zone, nic := state.Settings().DNSZone, p.bootNIC(node)
-	server, installer := serverFor(state, node, nic), model.ShortName(state.Installer().Name)
-	config = api.NodeConfig{HostName: node.FQDN(zone), Search: zone, Links: linksOf(state, node, nic), Now: time.Now(), Hosts: []string{
-		fmt.Sprintf("%s %s %s", nic.IP, node.FQDN(zone), model.ShortName(node.Name)),
-		fmt.Sprintf("%s %s.%s %[2]s", server, installer, zone),
-	}}
-	config.NameServer = nameServer(state, server)
-	if config.AuthorizedKeys, err = p.authorizedKeys(); err != nil {
-		return config, err
+// sources are what nodes' settings are made from, read once for many nodes.
+type sources struct {
+	state    *store.State
+	cluster  *nodefiles.Cluster
+	keys     []string
+	keysErr  error
+	programs map[string]string
+	proxies  map[model.ID]proxy
+}
+
+type proxy struct {
+	url string
+	err error
+}
+
+func (p *Provisioner) readSources() *sources {
+	s := &sources{state: p.store.View(), programs: map[string]string{}, proxies: map[model.ID]proxy{}}
+	text, err := os.ReadFile(p.root.AuthorizedKeys())
+	if !errors.Is(err, fs.ErrNotExist) {
+		s.keysErr = err
 	}
-	if state.OSKitOf(node).IsDiskless() {
+	s.cluster, s.keys = p.Files.Cluster(s.state), model.AuthorizedKeys(string(text))
+	return s
+}
+
+// ConfigOf is what a node's agent sets on its machine.
+func (p *Provisioner) ConfigOf(node *model.Node, platform api.Platform) (config api.NodeConfig, err error) {
+	sources := p.readSources()
+	if node = sources.state.Nodes.Get(node.ID); node == nil || node.Identity == nil || sources.keysErr != nil {
+		return config, cmp.Or(sources.keysErr, errBadToken)
+	}
+	node = new(*node)
+	node.Facts = &model.Facts{Arch: platform.Arch} // it may not have told them yet
+	config = p.outline(sources, node)
+	config.Now, config.Cluster = time.Now(), sources.cluster.Hosts
+	if sources.state.OSKitOf(node).IsDiskless() && !node.Identity.Invited {
 		config.Files, err = p.identityFiles(node.ID)
+	}
+	// A node that has moved must not get its new profile's secrets on its old system.
+	if !awaitsReinstall(node) {
+		files, problem := p.Files.Render(sources.state, node, sources.cluster)
+		if config.Files = append(config.Files, files...); problem != nil {
+			config.Problem = problem.Error()
+		}
 	}
 	return config, err
 }
 
-// bootNIC is the interface of the node's last diskless boot, else its first known one.
-func (p *Provisioner) bootNIC(node *model.Node) model.NIC {
-	var mac model.MAC
-	p.with(node.ID, func(live *liveNode) { mac = live.boot.MAC })
-	if nic, found := node.NICWith(mac); found && mac != "" {
-		return nic
-	}
-	state := p.store.View()
-	i := slices.IndexFunc(node.NICs, func(nic model.NIC) bool { return nic.MAC != "" && state.Networks.Get(nic.Network).Boots() })
-	return node.NICs[max(i, 0)]
-}
-
-func (p *Provisioner) authorizedKeys() ([]string, error) {
-	text, err := os.ReadFile(p.root.AuthorizedKeys())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	var keys []string
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			keys = append(keys, line)
+// outline is all of the settings that are quick to make, with the version of the whole.
+func (p *Provisioner) outline(s *sources, node *model.Node) api.NodeConfig {
+	zone, nic := s.state.Settings().DNSZone, p.bootNIC(s.state, node)
+	config := api.NodeConfig{HostName: node.FQDN(zone), Search: zone, AuthorizedKeys: s.keys, Program: p.programFor(s, node),
+		Renew: time.Since(node.Identity.Issued) > keyLife}
+	// A node elsewhere keeps its own network settings.
+	if network := s.state.Networks.Get(nic.Network); network != nil && !network.Public {
+		server, installer := inventory.ServerFor(s.state, node, nic), model.ShortName(s.state.Installer().Name)
+		config.Links, config.NameServer = linksOf(s.state, node, nic), nameServer(s.state, server)
+		if nic.IP.IsValid() {
+			config.Hosts = []string{nic.IP.String() + " " + config.HostName + " " + model.ShortName(node.Name)}
+		}
+		if server.IsValid() {
+			config.Hosts = append(config.Hosts, server.String()+" "+installer+"."+zone+" "+installer)
+		}
+		if s.state.Enabled(model.NTPComponent) {
+			config.TimeServer = server
 		}
 	}
-	return keys, nil
+	way := p.proxyFor(s, node.SoftwareProfile)
+	config.Proxy, config.KeepProxy = way.url, way.err != nil
+	text, _ := json.Marshal(config)
+	config.Version = api.Hash(fmt.Appendf(text, "%s %s %v", s.cluster.HostsVersion, nodefiles.Fingerprint(s.state, node, s.cluster), awaitsReinstall(node)))
+	return config
+}
+
+func (p *Provisioner) programFor(s *sources, node *model.Node) string {
+	name := cmp.Or(node.Facts, &model.Facts{}).Arch
+	if _, known := s.programs[name]; !known {
+		if arch, err := model.ParseArch(name); err == nil {
+			s.programs[name] = p.agents.hash(arch)
+		}
+	}
+	return s.programs[name]
+}
+
+func (p *Provisioner) proxyFor(s *sources, profile model.ID) proxy {
+	way, known := s.proxies[profile]
+	if !known {
+		site, err := p.Puppet.ReadSite(s.state.SoftwareProfiles.Get(profile))
+		way.url, way.err = site.Proxy()
+		way.err = cmp.Or(err, way.err)
+		s.proxies[profile] = way
+	}
+	return way
+}
+
+// bootNIC is the interface of the node's last diskless boot, else its first known one. A node may have none.
+func (p *Provisioner) bootNIC(state *store.State, node *model.Node) model.NIC {
+	var mac model.MAC
+	p.with(node.ID, func(live *liveNode) { mac = live.boot.MAC })
+	if nic, found := node.NICWith(mac); found && mac != "" || len(node.NICs) == 0 {
+		return nic
+	}
+	i := slices.IndexFunc(node.NICs, func(nic model.NIC) bool { return nic.MAC != "" && state.Networks.Get(nic.Network).Boots() })
+	return node.NICs[max(i, 0)]
 }
 
 // identityFiles are derived from the node's ID, so they are the same at every

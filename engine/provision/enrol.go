@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"strings"
+	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/auth"
@@ -10,7 +11,7 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-var errBadToken = model.Errorf(model.NotAuthorised, "The token is unknown, spent or out of date; boot the node from the network again")
+var errBadToken = model.Errorf(model.NotAuthorised, "The token is unknown, spent or out of date; boot the node from the network again, or make another with get-join-token")
 
 // Enrol binds a boot's token to the first key that presents it. That closes the
 // boot's URLs and the grant to wipe. The same key may ask again.
@@ -21,7 +22,7 @@ func (p *Provisioner) Enrol(ctx context.Context, in api.Enrolment) (api.Certific
 	}
 	identity := model.Identity{KeyHash: keyHash, TokenHash: api.Hash([]byte(in.Token))}
 	node := nodeNamedBy(p.store.View(), in.Token)
-	if node == nil || node.Identity == nil || *node.Identity != identity {
+	if node == nil || !node.Identity.Knows(keyHash) || node.Identity.TokenHash != identity.TokenHash {
 		if err := p.bind(ctx, in.Token, identity); err != nil {
 			return api.Certificate{}, err
 		}
@@ -30,33 +31,89 @@ func (p *Provisioner) Enrol(ctx context.Context, in api.Enrolment) (api.Certific
 	return api.Certificate{DER: der}, err
 }
 
-func (p *Provisioner) bind(ctx context.Context, token string, identity model.Identity) error {
-	b, err := p.bootOf(p.store.View(), token)
-	if err != nil {
-		return errBadToken
+// claimant is the node that a token opens enrolment for.
+func (p *Provisioner) claimant(state *store.State, token string) (*model.Node, error) {
+	if node := nodeNamedBy(state, token); invited(node, token, time.Now()) {
+		return node, nil
 	}
-	if b.node.Identity != nil && p.agentAnswers(ctx, b.node.ID) {
+	b, err := p.bootOf(state, token)
+	if err != nil {
+		return nil, errBadToken
+	}
+	return b.node, nil
+}
+
+func (p *Provisioner) bind(ctx context.Context, token string, identity model.Identity) error {
+	claimed, err := p.claimant(p.store.View(), token)
+	if err != nil {
+		return err
+	}
+	if claimed.Identity != nil && p.Hub.Answers(ctx, claimed) {
+		if invited(claimed, token, time.Now()) {
+			return model.Errorf(model.NotAuthorised, "The agent of node [%s] still answers; stop it there first, or enrol this machine as another node", claimed.Name)
+		}
 		const reason = "a second machine tried to enrol as this node while the first still answers; look for a duplicate or forged MAC address"
-		p.Saw(b.node.ID, model.StageFailed, reason)
+		p.Saw(claimed.ID, model.StageFailed, reason)
 		return model.Errorf(model.NotAuthorised, reason)
 	}
 	err = p.store.Update(func(tx *store.Tx) error {
-		b, err := p.bootOf(tx.State, token)
+		old, err := p.claimant(tx.State, token)
 		if err != nil {
-			return errBadToken
+			return err
 		}
 		state := model.Provisioned
-		if b.node.State == model.Installed && b.kit.IsDiskless() {
+		identity.Issued, identity.Invited = tx.Now, invited(old, token, tx.Now)
+		if old.State == model.Installed && tx.OSKitOf(old).IsDiskless() && !identity.Invited {
 			state = model.Installed
 		}
-		node := b.node.Entering(state, "", tx.Now)
-		node.Identity, node.Wipe = &identity, nil
+		node := old.Entering(state, "", tx.Now)
+		node.Identity, node.Wipe, node.Invitation, node.Off = &identity, nil, nil, false
 		return tx.Put(node)
 	})
 	if err == nil {
-		p.Saw(b.node.ID, model.StageEnrolled, "")
+		p.Saw(claimed.ID, model.StageEnrolled, "")
 	}
 	return err
+}
+
+// keyLife is how long a node keeps a key. Its certificate stays good beyond that, so being off never locks it out.
+const keyLife = 30 * 24 * time.Hour
+
+// Renew certifies a node's next key. The old one is good until the new one is used.
+func (p *Provisioner) Renew(node *model.Node, in api.Enrolment) (api.Certificate, error) {
+	key, keyHash, err := auth.ParseRequest(in.CSR)
+	if err != nil {
+		return api.Certificate{}, err
+	}
+	if _, err := p.rekey(node, func(identity *model.Identity) { identity.NextKeyHash = keyHash }); err != nil {
+		return api.Certificate{}, err
+	}
+	der, err := p.authority.Issue(node, key)
+	return api.Certificate{DER: der}, err
+}
+
+// UsesKey retires a node's old key once it has used the next.
+func (p *Provisioner) UsesKey(node *model.Node, keyHash string) (*model.Node, error) {
+	if keyHash == node.Identity.KeyHash {
+		return node, nil
+	}
+	return p.rekey(node, func(identity *model.Identity) {
+		identity.KeyHash, identity.NextKeyHash, identity.Issued = keyHash, "", time.Now().UTC()
+	})
+}
+
+func (p *Provisioner) rekey(caller *model.Node, change func(*model.Identity)) (node *model.Node, err error) {
+	err = p.store.Update(func(tx *store.Tx) error {
+		old := tx.Nodes.Get(caller.ID)
+		if old == nil || old.Identity == nil || old.Identity.TokenHash != caller.Identity.TokenHash {
+			return errBadToken
+		}
+		node = new(*old)
+		node.Identity = new(*old.Identity)
+		change(node.Identity)
+		return tx.Put(node)
+	})
+	return node, err
 }
 
 // Report takes an agent's word on its own progress.
@@ -69,16 +126,6 @@ func (p *Provisioner) Report(id model.ID, in api.Progress) error {
 	case model.StageFailed:
 		p.Saw(id, in.Stage, detail)
 		return p.store.Update(func(tx *store.Tx) error { return markFailed(tx, id, detail) })
-	case model.StageReady:
-		p.Saw(id, in.Stage, "")
-		return p.store.Update(func(tx *store.Tx) error {
-			node := tx.Nodes.Get(id)
-			// The agent of a node that awaits its reinstall speaks for the old system.
-			if node == nil || node.Wipe != nil || node.State == model.Expired || node.State == model.Installed && node.Message == "" {
-				return nil
-			}
-			return tx.Put(node.Entering(model.Installed, "", tx.Now))
-		})
 	}
 	return model.Errorf(model.BadRequest, "An agent cannot report the stage %q", in.Stage)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/kits/image"
 	"cluster/tortuga/netboot"
 	"cluster/tortuga/store/model"
@@ -94,7 +95,7 @@ func (p *Provisioner) ImageOf(node *model.Node) (api.Image, error) {
 	if !kit.IsDiskless() {
 		return api.Image{}, model.Errorf(model.KitNotFound, "Node [%s] is not diskless", node.Name)
 	}
-	found := api.Image{URL: fmt.Sprintf("http://%s:%d%s%s", serverFor(state, node, p.bootNIC(node)), state.Settings().Ports.HTTP, netboot.ImagePath, p.imageToken(node))}
+	found := api.Image{URL: fmt.Sprintf("http://%s:%d%s%s", inventory.ServerFor(state, node, p.bootNIC(state, node)), state.Settings().Ports.HTTP, netboot.ImagePath, p.imageToken(node))}
 	data, err := os.ReadFile(kitFile(state, kit, image.ManifestFile))
 	if err == nil {
 		err = json.Unmarshal(data, &found.Manifest)

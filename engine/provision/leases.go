@@ -24,7 +24,7 @@ func (p *Provisioner) Lease(mac model.MAC) (netboot.Lease, bool) {
 		return netboot.Lease{}, false
 	}
 	settings, link := state.Settings(), linkOf(state, nic)
-	lease := netboot.Lease{Node: node.ID, MAC: mac, Address: link.Address, Router: link.Gateway, Server: serverFor(state, node, nic),
+	lease := netboot.Lease{Node: node.ID, MAC: mac, Address: link.Address, Router: link.Gateway, Server: inventory.ServerFor(state, node, nic),
 		HostName: model.ShortName(node.Name), Domain: settings.DNSZone, Seconds: settings.LeaseSeconds, Unproven: node.Unproven()}
 	lease.DNS = nameServer(state, lease.Server)
 	return lease, true
@@ -49,27 +49,13 @@ func linkOf(state *store.State, nic model.NIC) api.Link {
 func linksOf(state *store.State, node *model.Node, first model.NIC) []api.Link {
 	links := []api.Link{linkOf(state, first)}
 	for _, nic := range node.NICs {
-		if nic != first {
+		if nic != first && nic.Network != 0 {
 			link := linkOf(state, nic)
 			link.Gateway = netip.Addr{}
 			links = append(links, link)
 		}
 	}
 	return links
-}
-
-// serverFor is the installer's address as one of a node's NICs reaches it.
-func serverFor(state *store.State, node *model.Node, nic model.NIC) netip.Addr {
-	if direct, attached := inventory.InstallerNICOn(state, nic.Network); attached {
-		return direct.IP
-	}
-	if chosen := state.HardwareProfiles.Get(node.HardwareProfile).ProvisioningNICs; len(chosen) > 0 {
-		return chosen[0]
-	}
-	if nics := state.Installer().NICs; len(nics) > 0 {
-		return nics[0].IP
-	}
-	return netip.Addr{}
 }
 
 // NoLoader fails a node whose firmware we have nothing to send to.

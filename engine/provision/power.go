@@ -61,7 +61,7 @@ func (p *Provisioner) power(ctx context.Context, s *store.Session, spec string, 
 		return result, err
 	}
 	if action != adapters.Start {
-		nodes = p.order(ctx, nodes, api.Order{Shutdown: action == adapters.SoftShutdown, Reboot: action != adapters.SoftShutdown})
+		nodes = p.order(ctx, nodes, action == adapters.SoftShutdown)
 	}
 	state, byHook := p.store.View(), map[string][]string{}
 	for _, node := range nodes {
@@ -82,7 +82,11 @@ func (p *Provisioner) power(ctx context.Context, s *store.Session, spec string, 
 }
 
 // order returns the nodes that no agent took the order for.
-func (p *Provisioner) order(ctx context.Context, nodes []*model.Node, order api.Order) (missed []*model.Node) {
+func (p *Provisioner) order(ctx context.Context, nodes []*model.Node, shutDown bool) (missed []*model.Node) {
+	order := api.Order{Kind: api.RebootOrder}
+	if shutDown {
+		order.Kind = api.ShutdownOrder
+	}
 	reached := make([]bool, len(nodes))
 	var orders sync.WaitGroup
 	for i, node := range nodes {
@@ -90,8 +94,15 @@ func (p *Provisioner) order(ctx context.Context, nodes []*model.Node, order api.
 			continue
 		}
 		orders.Go(func() {
-			if p.agentAnswers(ctx, node.ID) {
-				p.with(node.ID, func(live *liveNode) { reached[i] = live.agent.send(order) })
+			if !p.Hub.Answers(ctx, node) {
+				return
+			}
+			// An answer that is lost as the node goes down is no reason to reset it too.
+			_, err := p.Hub.Ask(ctx, node, order)
+			if reached[i] = err == nil; reached[i] && shutDown {
+				p.amend(node.ID, func(node *model.Node) { node.Off = true })
+			} else if reached[i] {
+				p.with(node.ID, func(live *liveNode) { live.excused = time.Now().Add(bootGrace) })
 			}
 		})
 	}

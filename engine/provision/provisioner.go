@@ -12,13 +12,21 @@ import (
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/auth"
 	"cluster/tortuga/engine/events"
+	"cluster/tortuga/engine/fleet"
 	"cluster/tortuga/engine/layout"
+	"cluster/tortuga/engine/nodefiles"
+	"cluster/tortuga/engine/puppet"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
 
 // Provisioner is the cluster as the boot protocols and the agents see it.
 type Provisioner struct {
+	Hub *fleet.Hub
+	// Files and Puppet must be set before any agent calls.
+	Files  *nodefiles.Keeper
+	Puppet *puppet.Updater
+
 	store     *store.Store
 	events    *events.Buffer
 	root      layout.Root
@@ -42,12 +50,13 @@ type liveNode struct {
 	// boot is a diskless boot under way, begun at began.
 	boot  model.Boot
 	began time.Time
-	agent presence
+	// excused is until when its silence is no fault, since it was told to restart.
+	excused time.Time
 }
 
 // New makes a Provisioner that finds the agent's executables in programDir.
 func New(s *store.Store, buffer *events.Buffer, root layout.Root, keys auth.Keys, authority *auth.Authority, programDir string) *Provisioner {
-	return &Provisioner{store: s, events: buffer, root: root, keys: keys, authority: authority, started: time.Now(),
+	return &Provisioner{Hub: fleet.NewHub(), store: s, events: buffer, root: root, keys: keys, authority: authority, started: time.Now(),
 		agents: &agentFiles{dir: programDir, cache: root.Cache()},
 		chores: make(chan func(*store.Tx) error, 1024), live: map[model.ID]*liveNode{}}
 }
@@ -56,6 +65,8 @@ func New(s *store.Store, buffer *events.Buffer, root layout.Root, keys auth.Keys
 func (p *Provisioner) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
+	running.Go(func() { p.keepConfigured(ctx) })
+	running.Go(func() { p.markSilent(ctx) })
 	// Several at once, so that a rack being discovered shares its fsyncs.
 	for range 32 {
 		running.Go(func() {
@@ -103,11 +114,18 @@ func (p *Provisioner) with(node model.ID, use func(*liveNode)) {
 	use(live)
 }
 
-// Forget drops what was known of a deleted node.
-func (p *Provisioner) Forget(node model.ID) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.live, node)
+// NodeChanged ends the connection of an agent that no longer speaks for its node,
+// and drops what was known of one that is deleted, for which next is nil.
+func (p *Provisioner) NodeChanged(old, next *model.Node) {
+	if old.Identity != nil && (next == nil || next.Identity == nil || next.Identity.TokenHash != old.Identity.TokenHash) {
+		p.Hub.Dismiss(old.ID)
+	}
+	if next == nil {
+		p.Puppet.Forget(old)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.live, old.ID)
+	}
 }
 
 // Saw adds a stage to a node's timeline and publishes it.
@@ -120,6 +138,16 @@ func (p *Provisioner) Saw(id model.ID, stage model.Stage, detail string) {
 	p.with(id, func(live *liveNode) { live.timeline = model.AppendStep(live.timeline, step) })
 	p.events.Publish(api.Event{Name: api.BootStage, NodeID: id, Subject: node.Name, Stage: stage, Message: detail, Time: step.Time,
 		Profiles: [2]model.ID{node.HardwareProfile, node.SoftwareProfile}})
+}
+
+// lastStep is zero for a node without any.
+func (p *Provisioner) lastStep(node model.ID) model.Step {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if live := p.live[node]; live != nil && len(live.timeline) > 0 {
+		return live.timeline[len(live.timeline)-1]
+	}
+	return model.Step{}
 }
 
 // AddTimelines fills in each node's boot stages.

@@ -45,13 +45,10 @@ func (p *Provisioner) overdue(old *model.Node, now time.Time) *model.Node {
 	return nil
 }
 
-// lastProgress keeps a node whose image is still arriving from being given up on.
+// lastProgress keeps a node whose image is still arriving, or that is running Puppet, from being given up on.
 func (p *Provisioner) lastProgress(node model.ID) time.Time {
-	last := p.started
-	p.with(node, func(live *liveNode) {
-		if steps := live.timeline; len(steps) > 0 {
-			last = steps[len(steps)-1].Time
-		}
-	})
-	return last
+	if p.Hub.Presence(node).Connected {
+		return time.Now()
+	}
+	return cmp.Or(p.lastStep(node).Time, p.started)
 }

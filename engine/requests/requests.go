@@ -35,7 +35,8 @@ func Find(state *store.State, id string) (*model.Request, error) {
 }
 
 func visible(state *store.State, request *model.Request) bool {
-	return state.Actor.Holds(request.HardwareProfile) || state.Actor.Holds(request.SoftwareProfile)
+	return state.Actor.Holds(request.HardwareProfile) || state.Actor.Holds(request.SoftwareProfile) ||
+		request.Kind == model.UpdateRequest && request.Owner == state.Actor.ID
 }
 
 // List returns the requests that are pending or have failed, or the recent ones.
@@ -71,7 +72,7 @@ func countNodes(state *store.State, request *model.Request) map[model.State]int 
 
 // View is a request as clients see it.
 func View(state *store.State, request *model.Request) api.Request {
-	view := api.Request{ID: request.UUID, Kind: request.Kind, State: request.State, Created: request.Created, Error: request.Error, Count: request.Count}
+	view := api.Request{ID: request.UUID, Kind: request.Kind, State: request.State, Created: request.Created, Error: request.Error, Count: request.Count, Outcomes: request.Outcomes}
 	if profile := state.HardwareProfiles.Get(request.HardwareProfile); profile != nil {
 		view.HardwareProfile = profile.Name
 	}

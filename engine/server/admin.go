@@ -16,6 +16,8 @@ import (
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/kits"
 	"cluster/tortuga/engine/layout"
+	"cluster/tortuga/engine/metrics"
+	"cluster/tortuga/engine/nodefiles"
 	"cluster/tortuga/engine/provision"
 	"cluster/tortuga/engine/services"
 	"cluster/tortuga/engine/setup"
@@ -52,6 +54,8 @@ func (a *Admin) Handler() http.Handler {
 	a.bindKits()
 	a.bindProfiles()
 	a.bindNodes()
+	a.bindFleet()
+	a.bindNodeSettings()
 	a.bindAdapters()
 	a.bindAdmins()
 	// A browser that has logged in sends the password along with any site's form.
@@ -144,6 +148,33 @@ func (a *Admin) bindNodes() {
 	reading(a, api.ListTags, inventory.ListTags)
 	writing(a, api.ChangeTags, inventory.ChangeTags)
 	writing(a, api.DeleteTags, inventory.DeleteTags)
+}
+
+func (a *Admin) bindFleet() {
+	hub := a.Cluster.Hub
+	streaming(a, api.RunCommand, hub.Execute)
+	streaming(a, api.CopyFile, hub.Copy)
+	streaming(a, api.PingNodes, hub.Ping)
+	reading(a, api.GetHealth, hub.Health)
+	reading(a, api.GetUsage, hub.Usage)
+	writing(a, api.InviteNode, a.Cluster.Invite)
+	guard(a, api.GetMetrics, a.metrics)
+	reading(a, api.GetTargets, metrics.Targets)
+}
+
+func (a *Admin) bindNodeSettings() {
+	files, puppet := a.Cluster.Files, a.Cluster.Puppet
+	reading(a, api.ListNodeFiles, nodefiles.List)
+	acting(a, api.SetNodeFile, files.Set)
+	writing(a, api.DeleteNodeFile, nodefiles.Delete)
+	acting(a, api.PreviewFiles, files.Preview)
+	reading(a, api.ListSecrets, nodefiles.ListSecrets)
+	writing(a, api.SetSecret, files.SetSecret)
+	writing(a, api.DeleteSecret, nodefiles.DeleteSecret)
+	acting(a, api.UpdatePuppet, puppet.UpdateSettings)
+	acting(a, api.ScheduleUpdate, puppet.Schedule)
+	reading(a, api.GetPuppetLog, puppet.Log)
+	reading(a, api.Classify, puppet.Classify)
 }
 
 func (a *Admin) bindAdapters() {

@@ -1,7 +1,9 @@
 package server
 
 import (
+	"bytes"
 	"net/http"
+	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/auth"
@@ -16,47 +18,99 @@ const maxAgentRequest = 1 << 20
 // Agents is the API for nodes. It has no route that names a node: a token or a
 // certificate says who is calling, and speaks for that node alone.
 func Agents(s *store.Store, cluster *provision.Provisioner) http.Handler {
-	mux := http.NewServeMux()
-	handle(mux, api.AskToWipe, func(_ *http.Request, in api.DiskReport) (api.WipeAnswer, error) { return cluster.AskToWipe(in) })
-	handle(mux, api.Enrol, func(r *http.Request, in api.Enrolment) (api.Certificate, error) {
-		return cluster.Enrol(r.Context(), in)
+	a := agents{http.NewServeMux(), s, cluster}
+	handle(a, api.GetProgram, func(w http.ResponseWriter, r *http.Request, in api.Platform) error {
+		path, err := cluster.Program(in)
+		if err == nil {
+			http.ServeFile(w, r, path)
+		}
+		return err
 	})
-	handle(mux, api.GetConfig, asNode(s, func(_ *http.Request, node *model.Node, _ api.None) (api.NodeConfig, error) {
-		return cluster.ConfigOf(node)
-	}))
-	handle(mux, api.GetImage, asNode(s, func(_ *http.Request, node *model.Node, _ api.None) (api.Image, error) {
-		return cluster.ImageOf(node)
-	}))
-	handle(mux, api.Report, asNode(s, func(_ *http.Request, node *model.Node, in api.Progress) (api.None, error) {
-		return api.None{}, cluster.Report(node.ID, in)
-	}))
-	handle(mux, api.AwaitOrder, asNode(s, func(r *http.Request, node *model.Node, _ api.None) (api.Order, error) {
-		return cluster.AwaitOrder(r.Context(), node.ID), nil
-	}))
-	return http.MaxBytesHandler(mux, maxAgentRequest)
+	handle(a, api.AskToWipe, func(w http.ResponseWriter, _ *http.Request, in api.DiskReport) error {
+		return reply(w)(cluster.AskToWipe(in))
+	})
+	handle(a, api.Enrol, func(w http.ResponseWriter, r *http.Request, in api.Enrolment) error {
+		return reply(w)(cluster.Enrol(r.Context(), in))
+	})
+	asNode(a, api.Renew, func(w http.ResponseWriter, node *model.Node, in api.Enrolment) error {
+		return reply(w)(cluster.Renew(node, in))
+	})
+	asNode(a, api.GetConfig, func(w http.ResponseWriter, node *model.Node, in api.Platform) error {
+		return reply(w)(cluster.ConfigOf(node, in))
+	})
+	asNode(a, api.GetImage, func(w http.ResponseWriter, node *model.Node, _ api.None) error {
+		return reply(w)(cluster.ImageOf(node))
+	})
+	asNode(a, api.Report, func(w http.ResponseWriter, node *model.Node, in api.Progress) error {
+		return reply(w)(api.None{}, cluster.Report(node.ID, in))
+	})
+	asNode(a, api.GetParcel, func(w http.ResponseWriter, node *model.Node, in api.ParcelChoice) error {
+		data, err := cluster.Hub.Parcel(node.ID, in.Hash)
+		if err == nil {
+			_, _ = bytes.NewReader(data).WriteTo(w) // the agent checks what it got
+		}
+		return err
+	})
+	asNode(a, api.Connect, a.connect)
+	return http.MaxBytesHandler(a.mux, maxAgentRequest)
 }
 
-func handle[In, Out any](mux *http.ServeMux, route api.Route[In, Out], operation func(*http.Request, In) (Out, error)) {
-	mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
-		in, err := decode(w, r, route)
-		var out Out
+type agents struct {
+	mux     *http.ServeMux
+	store   *store.Store
+	cluster *provision.Provisioner
+}
+
+// connect hands the connection over and returns, which frees all that the web server held for it.
+func (a agents) connect(w http.ResponseWriter, node *model.Node, _ api.None) error {
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return err
+	}
+	_ = conn.SetDeadline(time.Now().Add(api.Silence))
+	_, _ = conn.Write([]byte("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: " + api.WireProtocol + "\r\n\r\n")) // reading fails too, if this does
+	go a.cluster.Hub.Serve(node.ID, conn, func(hello api.Hello) {
+		// It may have been deleted or enrolled again before the hub knew of it.
+		if now := a.store.View().Nodes.Get(node.ID); now == nil || now.Identity == nil || now.Identity.TokenHash != node.Identity.TokenHash {
+			a.cluster.Hub.Dismiss(node.ID)
+		} else {
+			a.cluster.Greet(node.ID, hello)
+		}
+	})
+	return nil
+}
+
+func reply(w http.ResponseWriter) func(out any, err error) error {
+	return func(out any, err error) error {
 		if err == nil {
-			out, err = operation(r, in)
+			send(w, out)
+		}
+		return err
+	}
+}
+
+// handle leaves the answer to the operation, unless that fails.
+func handle[In, Out any](a agents, route api.Route[In, Out], operation func(http.ResponseWriter, *http.Request, In) error) {
+	a.mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
+		in, err := decode(w, r, route)
+		if err == nil {
+			err = operation(w, r, in)
 		}
 		if err != nil {
 			refuse(w, statusOf(err), err)
-		} else {
-			send(w, out)
 		}
 	})
 }
 
-func asNode[In, Out any](s *store.Store, operation func(*http.Request, *model.Node, In) (Out, error)) func(*http.Request, In) (Out, error) {
-	return func(r *http.Request, in In) (out Out, err error) {
-		node, err := auth.NodeOf(s.View(), r.TLS)
-		if err != nil {
-			return out, err
+func asNode[In, Out any](a agents, route api.Route[In, Out], operation func(http.ResponseWriter, *model.Node, In) error) {
+	handle(a, route, func(w http.ResponseWriter, r *http.Request, in In) error {
+		node, err := auth.NodeOf(a.store.View(), r.TLS)
+		if err == nil {
+			node, err = a.cluster.UsesKey(node, auth.KeyOf(r.TLS))
 		}
-		return operation(r, node, in)
-	}
+		if err != nil {
+			return err
+		}
+		return operation(w, node, in)
+	})
 }

@@ -10,7 +10,9 @@ import (
 	"cluster/tortuga/engine/api/openapi"
 	"cluster/tortuga/engine/backup"
 	"cluster/tortuga/engine/doctor"
+	"cluster/tortuga/engine/hooks"
 	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/engine/metrics"
 	"cluster/tortuga/netboot"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
@@ -44,7 +46,7 @@ func (a *Admin) examine(ctx context.Context, s *store.Session, in api.Examinatio
 	nodes, err := a.listNodes(state, api.NodeFilter{Spec: in.Spec, Timeline: true})
 	findings := api.Findings{Checks: []api.Check{}, Strangers: []api.Stranger{}, Nodes: doctor.Nodes(nodes, in.Spec != "", a.Services.Status(), time.Now())}
 	if err == nil && state.Actor.Unrestricted() {
-		installer := doctor.Installer{State: state, Root: a.Root, Services: a.Services.Status(), Loaders: netboot.FindLoaders(a.Services.LoaderDirs), Warnings: a.Cluster.Warnings(state)}
+		installer := doctor.Installer{State: state, Root: a.Root, Services: a.Services.Status(), Loaders: netboot.FindLoaders(a.Services.LoaderDirs), Warnings: append(a.Cluster.Warnings(state), hooks.Warnings(state)...)}
 		installer.Site, installer.SiteProblem = a.Port.Site()
 		findings.Checks, findings.Strangers = installer.Check(ctx), a.Cluster.Strangers()
 	}
@@ -65,6 +67,17 @@ func (a *Admin) describeAPI(call, api.None) (func(http.ResponseWriter), error) {
 		w.Header().Set("Content-Type", api.GetOpenAPI.Content)
 		_, _ = w.Write(document) // the client has left
 	}, err
+}
+
+func (a *Admin) metrics(c call, _ api.None) (func(http.ResponseWriter), error) {
+	state := c.View()
+	if state.Settings() == nil {
+		return nil, a.Root.NotSetUp()
+	}
+	return func(w http.ResponseWriter) {
+		w.Header().Set("Content-Type", api.GetMetrics.Content)
+		_ = metrics.Write(w, state, a.status(state), a.Cluster.Hub) // the client has left
+	}, nil
 }
 
 // makeBackup writes the whole archive before it answers, so that a failure can still be told.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
+	"iter"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -118,6 +120,25 @@ func acting[In, Out any](a *Admin, route api.Route[In, Out], operation func(cont
 			return out, a.Root.NotSetUp()
 		}
 		return operation(ctx, s, in)
+	})
+}
+
+// streaming serves an operation that answers with one value on each line, as they come.
+func streaming[In, Out any](a *Admin, route api.Route[In, Out], operation func(context.Context, *store.Session, In) (iter.Seq[Out], error)) {
+	guard(a, route, func(c call, in In) (func(http.ResponseWriter), error) {
+		if c.View().Settings() == nil {
+			return nil, a.Root.NotSetUp()
+		}
+		values, err := operation(c.request.Context(), c.Session, in)
+		return func(w http.ResponseWriter) {
+			w.Header().Set("Content-Type", api.Lines)
+			_, _ = io.Copy(io.Discard, c.request.Body) // only then does the server notice that a client has left
+			for value := range values {
+				if json.NewEncoder(w).Encode(value) != nil || http.NewResponseController(w).Flush() != nil {
+					return
+				}
+			}
+		}, err
 	})
 }
 

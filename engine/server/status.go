@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/hooks"
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
@@ -14,10 +15,10 @@ func (a *Admin) status(state *store.State) api.Status {
 	status := api.Status{PID: os.Getpid(), Version: a.Version, Root: string(a.Root), Started: a.Started, Depot: a.Root.Depot(), DNSZone: model.DefaultDNSZone,
 		Nodes: map[model.State]int{}, Services: a.Services.Status(), Strangers: []api.Stranger{}, Warnings: []string{}}
 	if admin := state.Actor; admin != nil {
-		status.Caller = api.Caller{Username: admin.Name, Restricted: admin.Restricted, ReadOnly: admin.ReadOnly}
+		status.Caller = api.Caller{Username: admin.Name, Restricted: admin.Restricted, ReadOnly: admin.ReadOnly, RunsCommands: admin.RunsCommands}
 	}
 	if state.Actor.Unrestricted() {
-		status.Strangers, status.Warnings = a.Cluster.Strangers(), a.warnings(state)
+		status.Strangers, status.Warnings = a.Cluster.Strangers(), append(a.warnings(state), hooks.Warnings(state)...)
 		if _, err := a.Port.Site(); err != nil {
 			status.Warnings = append(status.Warnings, err.Error())
 		}

@@ -24,6 +24,7 @@ const (
 	tftpService = "tftp"
 	httpService = "http"
 	dnsService  = "dns"
+	ntpService  = "ntp"
 )
 
 // anyDevice cannot be a real one's name, since it has a space.
@@ -76,6 +77,9 @@ func wanted(state *store.State) []*listener {
 		}
 		if state.Enabled(model.DNSComponent) {
 			want(dnsService, nic.IP, ports.DNS)
+		}
+		if state.Enabled(model.NTPComponent) {
+			want(ntpService, nic.IP, cmp.Or(ports.NTP, model.DefaultPorts.NTP))
 		}
 		if only := state.Settings().APIAddress; only.IsValid() && only != nic.IP {
 			want(apiService, nic.IP, ports.API)
@@ -143,7 +147,7 @@ func (l *listener) bind() (bound sockets, err error) {
 		})
 		return errors.Join(err, controlErr)
 	}}
-	if l.name == dhcpService || l.name == tftpService || l.name == dnsService {
+	if l.name == dhcpService || l.name == tftpService || l.name == dnsService || l.name == ntpService {
 		conn, err := config.ListenPacket(context.Background(), "udp4", l.address.String())
 		if err != nil {
 			return bound, l.explain("UDP", err)

@@ -45,6 +45,10 @@ func (s *Supervisor) serve(l *listener, bound sockets) (stop func()) {
 		l.meter = &server.Meter
 		go server.Serve(bound.udp)
 		go func() { _ = (&dns.Server{Listener: bound.tcp, Handler: server}).ActivateAndServe() }()
+	case ntpService:
+		server := &netboot.NTP{Inside: s.Cluster.Inside}
+		l.meter = &server.Meter
+		go server.Serve(bound.udp)
 	case httpService:
 		l.meter = new(netboot.Meter)
 		return s.serveWeb(bound.tcp, l.meter.Wrap(netboot.NewHTTP(s.Cluster, loaders, s.Repos)))

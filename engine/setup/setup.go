@@ -99,7 +99,8 @@ func (s *Setup) settings(state *store.State, in api.Setup) (_ *model.Settings, e
 	next := *old
 	next.Depot = filepath.Clean(cmp.Or(in.Depot, old.Depot))
 	next.Ports = model.Ports{API: cmp.Or(in.Ports.API, old.Ports.API), DHCP: cmp.Or(in.Ports.DHCP, old.Ports.DHCP),
-		DNS: cmp.Or(in.Ports.DNS, old.Ports.DNS), HTTP: cmp.Or(in.Ports.HTTP, old.Ports.HTTP), TFTP: cmp.Or(in.Ports.TFTP, old.Ports.TFTP)}
+		DNS: cmp.Or(in.Ports.DNS, old.Ports.DNS), HTTP: cmp.Or(in.Ports.HTTP, old.Ports.HTTP), TFTP: cmp.Or(in.Ports.TFTP, old.Ports.TFTP),
+		NTP: cmp.Or(in.Ports.NTP, old.Ports.NTP)}
 	if next.DNSZone, err = model.ParseHostName(cmp.Or(in.DNSZone, old.DNSZone)); err != nil {
 		return nil, err
 	}

@@ -14,10 +14,12 @@ type Admin struct {
 	RealName     string `json:"realName,omitempty"`
 	Description  string `json:"description,omitempty"`
 	// Restricted confines the admin to Profiles, of both kinds.
-	Restricted bool    `json:"restricted,omitempty"`
-	Profiles   []ID    `json:"profiles,omitempty"`
-	ReadOnly   bool    `json:"readOnly,omitempty"`
-	Tokens     []Token `json:"tokens,omitempty"`
+	Restricted bool `json:"restricted,omitempty"`
+	Profiles   []ID `json:"profiles,omitempty"`
+	ReadOnly   bool `json:"readOnly,omitempty"`
+	// RunsCommands is a right of its own, which the main admin always has.
+	RunsCommands bool    `json:"runsCommands,omitempty"`
+	Tokens       []Token `json:"tokens,omitempty"`
 }
 
 // Token lets a program act as an admin. Only its hash is stored.

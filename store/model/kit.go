@@ -32,8 +32,16 @@ type KitComponent struct {
 // HookEvent is an occasion for a component's hook.
 type HookEvent string
 
+// The events.
+const (
+	OnEnable    HookEvent = "enable"
+	OnDisable   HookEvent = "disable"
+	OnInstalled HookEvent = "nodes-installed"
+	OnDeleted   HookEvent = "nodes-deleted"
+)
+
 // HookEvents are all of them.
-var HookEvents = []HookEvent{"enable", "disable", "nodes-installed", "nodes-deleted"}
+var HookEvents = []HookEvent{OnEnable, OnDisable, OnInstalled, OnDeleted}
 
 // Spec is the kit's name in listings.
 func (k *Kit) Spec() string { return k.Name + "-" + k.Version + "-" + k.Iteration }
@@ -61,6 +69,8 @@ type Component struct {
 var (
 	DHCPComponent      = Component{Kit: "base", Name: "dhcpd"}
 	DNSComponent       = Component{Kit: "base", Name: "dns"}
+	NTPComponent       = Component{Kit: "base", Name: "ntp"}
+	PDSHComponent      = Component{Kit: "base", Name: "pdsh"}
 	CoreComponent      = Component{Kit: "base", Name: "core"}
 	InstallerComponent = Component{Kit: "base", Name: "installer"}
 )

@@ -63,6 +63,12 @@ type Node struct {
 	Discover bool      `json:"discover,omitempty"`
 	Wipe     *Grant    `json:"wipe,omitempty"`
 	Identity *Identity `json:"identity,omitempty"`
+	// Invitation lets a running machine enrol as the node.
+	Invitation *Token     `json:"invitation,omitempty"`
+	Facts      *Facts     `json:"facts,omitempty"`
+	Puppet     *PuppetRun `json:"puppet,omitempty"`
+	// Off means that an admin shut it down, so its silence is no fault.
+	Off bool `json:"off,omitempty"`
 }
 
 // Launch is passed to an adapter when it makes a node's instance.
@@ -130,6 +136,16 @@ func (g *Grant) Open(now time.Time) bool {
 type Identity struct {
 	KeyHash   string `json:"keyHash"`
 	TokenHash string `json:"tokenHash"`
+	// NextKeyHash replaces KeyHash when it is first used, so that a crash while renewing locks nobody out.
+	NextKeyHash string `json:"nextKeyHash,omitempty"`
+	// Invited means that the system was there before it enrolled, and has SSH host keys of its own.
+	Invited bool      `json:"invited,omitempty"`
+	Issued  time.Time `json:"issued,omitzero"`
+}
+
+// Knows reports whether a key speaks for the node. i may be nil.
+func (i *Identity) Knows(keyHash string) bool {
+	return i != nil && (keyHash == i.KeyHash || keyHash == i.NextKeyHash)
 }
 
 // Entering returns a copy of n in the given state.

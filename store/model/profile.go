@@ -85,8 +85,9 @@ type SoftwareProfile struct {
 	Partitions []Partition `json:"partitions,omitempty"`
 	Components []Component `json:"components,omitempty"`
 	// HardwareProfiles are the ones mapped to this profile.
-	HardwareProfiles []ID `json:"hardwareProfiles,omitempty"`
-	Tags             Tags `json:"tags,omitempty"`
+	HardwareProfiles []ID           `json:"hardwareProfiles,omitempty"`
+	Tags             Tags           `json:"tags,omitempty"`
+	Puppet           PuppetSettings `json:"puppet,omitzero"`
 	// DataRoot and DataRsync are only kept for scripts.
 	DataRoot  string `json:"dataRoot,omitempty"`
 	DataRsync string `json:"dataRsync,omitempty"`

@@ -10,8 +10,9 @@ type RequestKind string
 
 // The kinds.
 const (
-	AddRequest   RequestKind = "ADD"
-	OSKitRequest RequestKind = "OS-KIT"
+	AddRequest    RequestKind = "ADD"
+	OSKitRequest  RequestKind = "OS-KIT"
+	UpdateRequest RequestKind = "UPDATE"
 )
 
 // RequestState is how far a request has come.
@@ -38,6 +39,9 @@ type Request struct {
 	HardwareProfile ID        `json:"hardwareProfile,omitempty"`
 	SoftwareProfile ID        `json:"softwareProfile,omitempty"`
 	Deadline        time.Time `json:"deadline,omitzero"`
+
+	// An update has Count nodes run Puppet, with these Outcomes so far.
+	Outcomes map[PuppetOutcome]int `json:"outcomes,omitempty"`
 
 	// An OS kit request turns Import into OSKit.
 	Import *Import `json:"import,omitempty"`

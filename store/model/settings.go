@@ -28,6 +28,7 @@ type Ports struct {
 	DHCP uint16 `json:"dhcp,omitempty"`
 	DNS  uint16 `json:"dns,omitempty"`
 	HTTP uint16 `json:"http,omitempty"`
+	NTP  uint16 `json:"ntp,omitempty"`
 	TFTP uint16 `json:"tftp,omitempty"`
 }
 
@@ -39,7 +40,7 @@ const (
 )
 
 // DefaultPorts are the ports that firmware and Univa's Tortuga use.
-var DefaultPorts = Ports{API: 8443, DHCP: 67, DNS: 53, HTTP: 8008, TFTP: 69}
+var DefaultPorts = Ports{API: 8443, DHCP: 67, DNS: 53, HTTP: 8008, NTP: 123, TFTP: 69}
 
 // Parameter is a key and value that ucparam keeps for scripts.
 type Parameter struct {

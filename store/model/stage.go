@@ -18,6 +18,7 @@ const (
 	StageDisks     Stage = "disks"
 	StageEnrolled  Stage = "enrolled"
 	StageImage     Stage = "image"
+	StagePuppet    Stage = "puppet"
 	StageReady     Stage = "ready"
 	StageFailed    Stage = "failed"
 )

@@ -16,3 +16,6 @@ func (p *Proxy) Subject() string           { return "proxy " + p.Path }
 func (r *Request) Subject() string         { return "request " + r.UUID }
 func (s *Settings) Subject() string        { return "settings" }
 func (p *SoftwareProfile) Subject() string { return "software profile " + p.Name }
+func (f *NodeFile) Subject() string        { return "node file " + f.Path }
+func (s *Secret) Subject() string          { return "secret " + s.Name }
+func (l *HookLedger) Subject() string      { return "hooks of " + l.Component.Name + " on " + l.ProfileName }

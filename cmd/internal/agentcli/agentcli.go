@@ -21,7 +21,12 @@ import (
 const usage = `Usage:
   tortuga-agent run [--state DIR] [--join TOKEN|@FILE]
       Enrol, set this node up and take the installer's orders. With a DIR other
-      than /` + agent.StateDir + `, nothing outside DIR is changed.
+      than /` + agent.StateDir + `, its files go under DIR/root, and the host name,
+      addresses and power are left alone. Commands and Puppet still run, as this user.
+  tortuga-agent join --join TOKEN|@FILE
+      Enrol this running system, and install and start the agent's service.
+  tortuga-agent restore
+      Set the addresses as they last were, without the installer.
 
 For OS installers, from the hooks that Tortuga gives them:
   tortuga-agent guard --join TOKEN               wait until the disks may be wiped
@@ -84,6 +89,10 @@ func dispatch(ctx context.Context, command string, args []string) error {
 		return flag.ErrHelp
 	case command == "run" && flags.NArg() == 0:
 		return agent.Run(ctx, *state, join, machineFor(*state))
+	case command == "join" && join != "":
+		return agent.Join(ctx, join)
+	case command == "restore":
+		return agent.Host("/").Restore()
 	case command == "guard" && join != "":
 		return agent.Guard(ctx, join, disks)
 	case command == "install" && join != "" && *root != "":
@@ -113,5 +122,6 @@ func machineFor(stateDir string) agent.Machine {
 	if filepath.Clean(stateDir) == "/"+agent.StateDir {
 		return agent.Host("/")
 	}
-	return agent.Sandbox(filepath.Join(stateDir, "root"))
+	root, _ := filepath.Abs(filepath.Join(stateDir, "root"))
+	return agent.Tenant{Sandbox: agent.Sandbox(root)}
 }

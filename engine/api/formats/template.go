@@ -55,7 +55,7 @@ type softwareTemplate struct {
 		}
 	}]
 
-	HardwareProfiles, IsIdle, KitSources, Metadata, OSID unused
+	HardwareProfiles, Puppet, IsIdle, KitSources, Metadata, OSID unused
 }
 
 type partitionTemplate struct {

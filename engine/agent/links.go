@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"slices"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"cluster/tortuga/engine/api"
+)
+
+const linksFile = StateDir + "/links.json"
+
+// savedLinks let a node come up with its addresses while the installer is down.
+type savedLinks struct {
+	Links []api.Link `json:"links"`
+	// Retired are its earlier ones, which the OS may still set up from its own files.
+	Retired []api.Link `json:"retired,omitempty"`
+}
+
+func (h Host) loadLinks() (saved savedLinks, err error) {
+	data, err := system(h).read(linksFile)
+	if err == nil {
+		err = json.Unmarshal(data, &saved)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return saved, err
+}
+
+func (h Host) setLinks(links []api.Link) error {
+	saved, _ := h.loadLinks() // a damaged file is replaced
+	saved.Retired = slices.DeleteFunc(append(saved.Retired, saved.Links...), func(old api.Link) bool {
+		return !old.Address.IsValid() || slices.ContainsFunc(links, func(link api.Link) bool { return link.Address == old.Address && link.Gateway == old.Gateway })
+	})
+	saved.Links = links
+	data, err := json.Marshal(saved)
+	return errors.Join(err, system(h).replace(linksFile, data, 0o600), saved.apply())
+}
+
+// Restore needs no installer.
+func (h Host) Restore() error {
+	saved, err := h.loadLinks()
+	return errors.Join(err, saved.apply())
+}
+
+func (s savedLinks) apply() (err error) {
+	// First, because deleting an address takes those that were added to its subnet after it along.
+	for _, old := range s.Retired {
+		link, missing := findLink(old)
+		if missing != nil {
+			continue
+		}
+		if !slices.ContainsFunc(s.Links, func(now api.Link) bool { return now.Gateway == old.Gateway }) && old.Gateway.IsValid() {
+			_ = netlink.RouteDel(routeOf(link, old)) // it is gone already, but for the first time
+		}
+		if !slices.ContainsFunc(s.Links, func(now api.Link) bool { return now.Address == old.Address }) {
+			_ = netlink.AddrDel(link, addressOf(old))
+		}
+	}
+	for i, link := range s.Links {
+		if !link.Address.IsValid() {
+			continue
+		}
+		if linkErr := configureLink(link); i > 0 && errors.Is(linkErr, errNoLink) {
+			slog.Warn("leaving an interface unconfigured", "error", linkErr)
+		} else {
+			err = errors.Join(err, linkErr)
+		}
+	}
+	return err
+}
+
+func addressOf(link api.Link) *netlink.Addr {
+	return &netlink.Addr{IPNet: &net.IPNet{IP: link.Address.Addr().AsSlice(), Mask: net.CIDRMask(link.Address.Bits(), 32)}}
+}
+
+// routeOf has a high metric, which lets a default route of the admin's own come first.
+func routeOf(device netlink.Link, link api.Link) *netlink.Route {
+	return &netlink.Route{LinkIndex: device.Attrs().Index, Gw: link.Gateway.AsSlice(), Priority: 4096}
+}
+
+var errNoLink = errors.New("no such network interface")
+
+func findLink(wanted api.Link) (netlink.Link, error) {
+	links, err := netlink.LinkList()
+	if err != nil {
+		return nil, err
+	}
+	var found netlink.Link
+	for _, link := range links {
+		attrs := link.Attrs()
+		if wanted.MAC == "" && attrs.Name == wanted.Device || wanted.MAC != "" && attrs.HardwareAddr.String() == string(wanted.MAC) {
+			// A bond or bridge shares its first port's MAC, and is the one to hold the address.
+			if found == nil || found.Attrs().MasterIndex == attrs.Index {
+				found = link
+			}
+		}
+	}
+	if found == nil {
+		return nil, fmt.Errorf("%w: %s %s", errNoLink, wanted.Device, wanted.MAC)
+	}
+	return found, nil
+}
+
+// configureLink adds to what the OS has set up, and takes nothing away.
+func configureLink(wanted api.Link) error {
+	link, err := findLink(wanted)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(netlink.LinkSetUp(link), unlessThere(netlink.AddrAdd(link, addressOf(wanted))))
+	if err == nil && wanted.Gateway.IsValid() {
+		err = unlessThere(netlink.RouteAdd(routeOf(link, wanted)))
+	}
+	if err != nil {
+		return fmt.Errorf("giving %s the address %s: %w", link.Attrs().Name, wanted.Address, err)
+	}
+	return nil
+}
+
+func unlessThere(err error) error {
+	if errors.Is(err, unix.EEXIST) {
+		return nil
+	}
+	return err
+}

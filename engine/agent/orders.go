@@ -1,0 +1,111 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+
+	"cluster/tortuga/engine/api"
+)
+
+func (a *agent) carryOut(ctx context.Context, order api.Order) (answer api.Answer) {
+	if order.Kind == api.RunOrder {
+		return execute(ctx, a.machine, order.Limit, nil, "sh", "-c", order.Command)
+	}
+	ctx, cancel := context.WithTimeout(ctx, order.Limit)
+	defer cancel()
+	var err error
+	switch order.Kind {
+	case api.PingOrder:
+	case api.CopyOrder:
+		if order.File.Data, err = a.fetchParcel(ctx, order.Parcel); err == nil {
+			_, err = system(a.machine.Root()).write(*order.File)
+		}
+	case api.ConfigureOrder:
+		err = a.configure(ctx)
+		answer.Ready = new(a.ready())
+	case api.PuppetOrder:
+		answer, err = a.runPuppet(ctx, order.Puppet, order.Limit)
+	default:
+		err = fmt.Errorf("its agent is too old for the order %q", order.Kind)
+	}
+	if err != nil {
+		answer.Problem = err.Error()
+	}
+	return answer
+}
+
+func (s *session) fetchParcel(ctx context.Context, hash string) ([]byte, error) {
+	defer s.close()
+	return fetch(ctx, s, api.GetParcel, api.ParcelChoice{Hash: hash}, hash)
+}
+
+// fetch gets bytes whose hash is known.
+func fetch[In any](ctx context.Context, s *session, route api.Route[In, api.None], in In, hash string) ([]byte, error) {
+	body, err := route.Open(ctx, s.client, in)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	data, err := io.ReadAll(body)
+	if err == nil && api.Hash(data) != hash {
+		err = errors.New("what the installer sent does not match its hash; try again")
+	}
+	return data, err
+}
+
+// execute runs a program. When its time is up or ctx ends, its children end too.
+func execute(ctx context.Context, machine Machine, limit time.Duration, adjust func(*exec.Cmd), program string, args ...string) api.Answer {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	command, err := machine.Command(ctx, program, args...)
+	if err != nil {
+		return api.Answer{Problem: err.Error()}
+	}
+	kept := &capture{}
+	command.Stdout, command.Stderr = stream{kept, &kept.output}, stream{kept, &kept.errors}
+	// A daemon that the command leaves behind may hold its output open.
+	command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	if adjust != nil {
+		adjust(command)
+	}
+	err = command.Run()
+	answer := api.Answer{Output: kept.output.Bytes(), Errors: kept.errors.Bytes(), Cut: kept.cut}
+	switch state := command.ProcessState; {
+	case state != nil && state.Exited():
+		answer.Exit = state.ExitCode()
+	case ctx.Err() != nil:
+		answer.Problem = fmt.Sprintf("killed, because it took more than %s", limit)
+	default:
+		answer.Problem = err.Error()
+	}
+	return answer
+}
+
+// capture keeps the start of a program's two streams, up to one limit for both.
+type capture struct {
+	mu             sync.Mutex
+	output, errors bytes.Buffer
+	cut            bool
+}
+
+type stream struct {
+	*capture
+	own *bytes.Buffer
+}
+
+func (s stream) Write(data []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	room := api.MaxOutput - s.output.Len() - s.errors.Len()
+	s.own.Write(data[:min(len(data), room)])
+	s.cut = s.cut || len(data) > room
+	return len(data), nil
+}

@@ -1,0 +1,104 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"cluster/tortuga/engine/api"
+)
+
+var decompressor = sync.OnceValue(func() *zstd.Decoder {
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)) // only an option could be at fault
+	return decoder
+})
+
+func (s system) writeBasics(config api.NodeConfig) error {
+	const keys = "root/.ssh/authorized_keys"
+	cluster, err := decompressor().DecodeAll(config.Cluster, nil)
+	if err != nil {
+		return err
+	}
+	hosts := config.Hosts
+	if len(cluster) > 0 {
+		hosts = append(slices.Clip(hosts), strings.TrimSuffix(string(cluster), "\n"))
+	}
+	_, err = s.place(keys, 0o700)
+	_, hostsErr := s.replaceBlock("etc/hosts", hosts, "127.0.0.1 localhost\n::1 localhost\n", 0o644)
+	_, keysErr := s.replaceBlock(keys, config.AuthorizedKeys, "", 0o600)
+	err = errors.Join(err, hostsErr, keysErr, s.replace("etc/hostname", []byte(config.HostName+"\n"), 0o644))
+	if config.NameServer.IsValid() && !slices.ContainsFunc(config.Files, func(file api.File) bool { return file.Path == "/etc/resolv.conf" }) {
+		// With the installer down, names that /etc/hosts lacks should fail quickly.
+		err = errors.Join(err, s.replace("etc/resolv.conf", fmt.Appendf(nil, "search %s\nnameserver %s\noptions timeout:2\n", config.Search, config.NameServer), 0o644))
+	}
+	return err
+}
+
+// writeFiles returns the commands that its changes call for, each once.
+func (s system) writeFiles(config api.NodeConfig) (commands []string, err error) {
+	changed, err := s.setTimeServer(config)
+	if changed {
+		commands = []string{"for unit in chrony chronyd systemd-timesyncd; do systemctl try-restart --no-block $unit 2>/dev/null; done; true"}
+	}
+	for _, file := range config.Files {
+		changed, fileErr := s.write(file)
+		if err = errors.Join(err, fileErr); changed && file.OnChange != "" && !slices.Contains(commands, file.OnChange) {
+			commands = append(commands, file.OnChange)
+		}
+	}
+	return commands, err
+}
+
+// setTimeServer points whichever time service the system has at the installer.
+func (s system) setTimeServer(config api.NodeConfig) (changed bool, err error) {
+	if !config.TimeServer.IsValid() {
+		return false, nil
+	}
+	for _, name := range []string{"etc/chrony/chrony.conf", "etc/chrony.conf"} {
+		if _, missing := s.read(name); missing == nil {
+			return s.replaceBlock(name, []string{fmt.Sprintf("server %s iburst prefer", config.TimeServer)}, "", 0o644)
+		}
+	}
+	if _, missing := s.read("etc/systemd/timesyncd.conf"); missing == nil {
+		return s.write(api.File{Path: "etc/systemd/timesyncd.conf.d/tortuga.conf", Mode: 0o644, Data: fmt.Appendf(nil, "[Time]\nNTP=%s\n", config.TimeServer)})
+	}
+	return false, nil
+}
+
+// ownerOf looks in the system's own files, since it may not be running yet. Each is -1 if it is not given.
+func (s system) ownerOf(file api.File) (uid, gid int, err error) {
+	uid, gid = -1, -1
+	if file.Owner != "" {
+		var fields []string
+		if uid, fields, err = s.lookUp("etc/passwd", "user", file.Owner); len(fields) > 3 {
+			gid, _ = strconv.Atoi(fields[3])
+		}
+	}
+	if file.Group != "" && err == nil {
+		gid, _, err = s.lookUp("etc/group", "group", file.Group)
+	}
+	return uid, gid, err
+}
+
+func (s system) lookUp(list, kind, name string) (id int, fields []string, err error) {
+	if id, err = strconv.Atoi(name); err == nil || name == "root" {
+		return id, nil, nil
+	}
+	text, err := s.read(list)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, nil, err
+	}
+	for line := range strings.Lines(string(text)) {
+		if fields = strings.Split(strings.TrimSpace(line), ":"); len(fields) > 2 && fields[0] == name {
+			id, err = strconv.Atoi(fields[2])
+			return id, fields, err
+		}
+	}
+	return 0, nil, fmt.Errorf("/%s has no %s %s; create it, or give its number", list, kind, name)
+}

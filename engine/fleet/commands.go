@@ -1,0 +1,119 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"strings"
+	"sync"
+	"time"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// Outcomes does its work as it is read, and stops that when the reader does.
+type Outcomes = iter.Seq[api.Outcome]
+
+// Execute runs a command on nodes.
+func (h *Hub) Execute(ctx context.Context, s *store.Session, in api.Execution) (Outcomes, error) {
+	const longest = 100 << 10 // Linux takes no argument above 128 kB
+	if strings.TrimSpace(in.Command) == "" || len(in.Command) > longest || strings.Contains(in.Command, "\x00") {
+		return nil, model.Errorf(model.InvalidArgument, "Give a command of up to %d kB; copy a longer script to the nodes first", longest>>10)
+	}
+	return h.change(ctx, s, in.Sweep, "ran it on", api.Order{Kind: api.RunOrder, Command: in.Command})
+}
+
+// Copy puts a file on nodes.
+func (h *Hub) Copy(ctx context.Context, s *store.Session, in api.Delivery) (Outcomes, error) {
+	if len(in.Data) > api.MaxCopy {
+		return nil, model.Errorf(model.InvalidArgument, "A file to copy can have at most %d MB; serve a larger one with tortuga-proxy-config, or put it in the image", api.MaxCopy>>20)
+	}
+	path, pathErr := model.ParseNodePath(in.Path)
+	mode, modeErr := model.ParseMode(cmp.Or(in.Mode, "644"))
+	owner, group, ownerErr := model.ParseOwner(in.Owner)
+	if err := cmp.Or(pathErr, modeErr, ownerErr); err != nil {
+		return nil, err
+	}
+	parcel := NewParcel(in.Data)
+	return h.change(ctx, s, in.Sweep, "copied it to", api.Order{Kind: api.CopyOrder, Parcel: parcel.Hash, File: &api.File{Path: path, Mode: mode, Owner: owner, Group: group}}, parcel)
+}
+
+// change does nothing that the audit log does not have.
+func (h *Hub) change(ctx context.Context, s *store.Session, in api.Sweep, deed string, order api.Order, parcels ...Parcel) (Outcomes, error) {
+	nodes, err := inventory.SelectCompute(s.View(), in.Spec)
+	if err != nil {
+		return nil, err
+	}
+	outcomes, err := h.sweep(ctx, s.View(), nodes, in, order, parcels...)
+	if err != nil {
+		return nil, err
+	}
+	return outcomes, s.Note([]string{model.Clip(deed+" "+model.Plural(len(nodes), "node")+": "+model.Fold(inventory.NamesOf(nodes)), 64<<10)})
+}
+
+// Ping needs only sight of the nodes.
+func (h *Hub) Ping(ctx context.Context, s *store.Session, in api.Sweep) (Outcomes, error) {
+	state := s.View()
+	nodes, err := inventory.SelectOthers(state, in.Spec)
+	if err != nil {
+		return nil, err
+	}
+	in.Seconds, in.Fanout = cmp.Or(in.Seconds, 1), cmp.Or(in.Fanout, maxFanout)
+	return h.sweep(ctx, state, nodes, in, api.Order{Kind: api.PingOrder})
+}
+
+const (
+	defaultFanout, maxFanout = 256, 4096
+	maxLimit                 = 7 * 24 * time.Hour
+)
+
+// sweep also gives an outcome for each name that no node has, so that a slip cannot pass for success.
+func (h *Hub) sweep(ctx context.Context, state *store.State, nodes []*model.Node, in api.Sweep, order api.Order, parcels ...Parcel) (Outcomes, error) {
+	fanout, seconds := cmp.Or(in.Fanout, defaultFanout), cmp.Or(in.Seconds, 60)
+	if fanout < 1 || fanout > maxFanout || !(seconds > 0 && seconds <= maxLimit.Seconds()) {
+		return nil, model.Errorf(model.InvalidArgument, "Give a fan-out from 1 to %d, and a timeout of up to a week", maxFanout)
+	}
+	order.Limit = time.Duration(seconds * float64(time.Second))
+	unmatched := inventory.Unmatched(state, in.Spec).Unmatched
+	return func(yield func(api.Outcome) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		var workers sync.WaitGroup
+		todo, done := make(chan *model.Node, len(nodes)), make(chan api.Outcome, len(unmatched))
+		for _, name := range unmatched {
+			done <- api.Outcome{Node: name, Problem: "there is no such node"}
+		}
+		for _, node := range nodes {
+			todo <- node
+		}
+		close(todo)
+		for range min(fanout, len(nodes)) {
+			workers.Go(func() {
+				for node := range todo {
+					done <- h.outcome(ctx, node, order, parcels)
+				}
+			})
+		}
+		defer workers.Wait()
+		for left, wanted := len(nodes)+len(unmatched), true; left > 0; left-- {
+			outcome := <-done
+			outcome.Left = left - 1
+			if wanted = wanted && yield(outcome); !wanted {
+				stop()
+			}
+		}
+	}, nil
+}
+
+func (h *Hub) outcome(ctx context.Context, node *model.Node, order api.Order, parcels []Parcel) api.Outcome {
+	began := time.Now()
+	answer, err := h.Ask(ctx, node, order, parcels...)
+	if err != nil {
+		answer.Problem = err.Error()
+	}
+	return api.Outcome{Node: node.Name, Exit: answer.Exit, Stdout: string(answer.Output), Stderr: string(answer.Errors), Cut: answer.Cut,
+		Problem: answer.Problem, Milliseconds: float64(time.Since(began).Microseconds()) / 1000}
+}

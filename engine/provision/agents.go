@@ -1,0 +1,194 @@
+package provision
+
+import (
+	"context"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// A node is Installed when its agent is connected, it has taken its settings, and any first Puppet run has succeeded.
+
+// Greet follows each connection of an agent.
+func (p *Provisioner) Greet(id model.ID, hello api.Hello) {
+	p.with(id, func(live *liveNode) { live.excused = time.Time{} })
+	facts, node := hello.Facts.Bounded(), p.store.View().Nodes.Get(id)
+	if node == nil {
+		return
+	} else if node.Off || !reflect.DeepEqual(node.Facts, facts) {
+		p.amend(id, func(node *model.Node) { node.Facts, node.Off = facts, false })
+	}
+	starting := hello.Fresh || node.State == model.Provisioned || node.State == model.Unresponsive
+	switch {
+	case awaitsReinstall(node):
+	case starting && !hello.Ready.Puppet && p.Puppet.Wanted(p.store.View(), node):
+		p.Saw(id, model.StagePuppet, "")
+		p.Puppet.Apply(id)
+	default:
+		if starting {
+			p.settle(id, hello.Ready, true)
+		}
+		if node.Puppet.Is(model.Due) {
+			p.Puppet.Apply(id)
+		}
+	}
+}
+
+// awaitsReinstall means that the node's agent speaks for its old system.
+func awaitsReinstall(node *model.Node) bool { return node.Wipe != nil || node.State == model.Expired }
+
+func (p *Provisioner) amend(id model.ID, change func(*model.Node)) {
+	p.update(func(tx *store.Tx) error {
+		old := tx.Nodes.Get(id)
+		if old == nil {
+			return nil
+		}
+		node := *old
+		change(&node)
+		return tx.Put(&node)
+	})
+}
+
+const firstRunFailed = "its first Puppet run failed"
+
+// awaitsPuppet is true from the start of a first run until one has succeeded.
+func (p *Provisioner) awaitsPuppet(node *model.Node) bool {
+	return p.lastStep(node.ID).Stage == model.StagePuppet || strings.HasPrefix(node.Message, firstRunFailed)
+}
+
+// AfterPuppet hears of a run, which is nil if none is needed any more.
+func (p *Provisioner) AfterPuppet(id model.ID, run *model.PuppetRun) {
+	switch node := p.store.View().Nodes.Get(id); {
+	case node == nil || node.Identity == nil || awaitsReinstall(node):
+	case run.Is(model.RunFailed) && p.awaitsPuppet(node):
+		p.failNow(id, firstRunFailed+" ("+strings.ReplaceAll(run.Summary, "; ", ", ")+"); see get-puppet-log, and then run schedule-update")
+	case !run.Is(model.RunFailed) && (p.awaitsPuppet(node) || node.Message != ""):
+		// The run may have made the owner that a file lacked.
+		ready := p.Hub.Presence(id).Ready
+		if ready.Problem != "" {
+			ready, _ = p.reconfigure(p.Puppet.Lifetime, node)
+		}
+		p.settle(id, ready, true)
+	}
+}
+
+// settle records whether a node has taken its settings. starting also lifts a state that it had while away.
+func (p *Provisioner) settle(id model.ID, ready api.Readiness, starting bool) {
+	if ready.Problem != "" {
+		p.failNow(id, nodeText(ready.Problem))
+		return
+	}
+	if last := p.lastStep(id).Stage; last != model.StageReady && (starting || last != "") {
+		p.Saw(id, model.StageReady, "")
+	}
+	p.update(func(tx *store.Tx) error {
+		node := tx.Nodes.Get(id)
+		if node == nil || awaitsReinstall(node) || node.State == model.Installed && node.Message == "" {
+			return nil
+		}
+		return tx.Put(node.Entering(model.Installed, "", tx.Now))
+	})
+}
+
+func (p *Provisioner) failNow(id model.ID, reason string) {
+	p.Saw(id, model.StageFailed, reason)
+	p.update(func(tx *store.Tx) error { return markFailed(tx, id, reason) })
+}
+
+func (p *Provisioner) reconfigure(ctx context.Context, node *model.Node) (ready api.Readiness, answered bool) {
+	answer, _ := p.Hub.Ask(ctx, node, api.Order{Kind: api.ConfigureOrder, Limit: 10 * time.Minute})
+	return p.Hub.Presence(node.ID).Ready, answer.Ready != nil
+}
+
+// keepConfigured has each connected node fetch its settings again when they have changed. It
+// looks once a second, and less often where that would take more than a twentieth of a core.
+func (p *Provisioner) keepConfigured(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	var underWay sync.Map
+	for pause := time.Second; sleep(ctx, pause); {
+		began := time.Now()
+		connected := p.Hub.Connected()
+		if len(connected) == 0 {
+			continue
+		}
+		sources := p.readSources()
+		for _, id := range connected {
+			node, before := sources.state.Nodes.Get(id), p.Hub.Presence(id).Ready
+			if node == nil || node.Identity == nil || awaitsReinstall(node) || p.outline(sources, node).Version == before.Config {
+				continue
+			} else if _, busy := underWay.LoadOrStore(id, true); busy {
+				continue
+			}
+			running.Go(func() {
+				defer underWay.Delete(id)
+				ready, answered := p.reconfigure(ctx, node)
+				if node := p.store.View().Nodes.Get(id); answered && node != nil && ready.Problem != before.Problem && !p.awaitsPuppet(node) {
+					p.settle(id, ready, false)
+				}
+			})
+		}
+		pause = max(time.Second, 20*time.Since(began))
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) (completed bool) {
+	select {
+	case <-time.After(duration):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+const (
+	// startGrace lets every agent find an engine that has just started.
+	startGrace = 45 * time.Second
+	// bootGrace is for a node that was told to restart, or is seen to.
+	bootGrace = 10 * time.Minute
+)
+
+// markSilent makes an Installed node Unresponsive whose agent has stopped without a reason.
+func (p *Provisioner) markSilent(ctx context.Context) {
+	for sleep(ctx, 2*time.Second) {
+		var silent []model.ID
+		for node := range p.store.View().Nodes.Around(store.Group{State: model.Installed}) {
+			if p.isSilent(node, time.Now()) {
+				silent = append(silent, node.ID)
+			}
+		}
+		if silent == nil {
+			continue
+		}
+		p.update(func(tx *store.Tx) error {
+			for _, id := range silent {
+				if node := tx.Nodes.Get(id); node != nil && p.isSilent(node, tx.Now) {
+					if err := tx.Put(node.Entering(model.Unresponsive, "its agent has fallen silent; check its power and network, and 'systemctl status tortuga-agent' on it", tx.Now)); err != nil {
+						return err
+					}
+				}
+			}
+			return nil
+		})
+	}
+}
+
+func (p *Provisioner) isSilent(node *model.Node, now time.Time) bool {
+	if node.State != model.Installed || node.Identity == nil || node.Off || node.Message != "" {
+		return false
+	}
+	heard := p.Hub.Presence(node.ID).Heard
+	if now.Sub(heard) < api.Silence || heard.IsZero() && now.Sub(p.started) < startGrace || now.Sub(node.Since) < api.Silence {
+		return false
+	}
+	var excused time.Time
+	p.with(node.ID, func(live *liveNode) { excused = live.excused })
+	step := p.lastStep(node.ID)
+	booting := step.Stage != model.StageReady && step.Time.After(heard) && now.Sub(step.Time) < bootGrace
+	return !booting && now.After(excused)
+}

@@ -1,0 +1,177 @@
+package puppet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"cluster/tortuga/adapters"
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/api/formats"
+	"cluster/tortuga/engine/layout"
+	"cluster/tortuga/store/model"
+)
+
+// checkouts keeps each control repository as it was last fetched, with its modules, ready to be packed.
+type checkouts struct {
+	// fetching lets one run at a time. swapping is held to read a checkout, or to replace one.
+	fetching sync.Mutex
+	swapping sync.RWMutex
+}
+
+// get returns a checkout's folder. It fetches if told to, or if there is none. A failure leaves the last one in place.
+func (c *checkouts) get(ctx context.Context, root layout.Root, source model.PuppetSettings, afresh bool) (string, error) {
+	home := filepath.Join(root.Cache(), "control", api.Hash([]byte(source.Repo + " " + source.Ref))[:16])
+	current, next, old := filepath.Join(home, "current"), filepath.Join(home, "next"), filepath.Join(home, "old")
+	exists := func() bool { _, err := os.Stat(current); return err == nil }
+	if !afresh && exists() {
+		return current, nil
+	}
+	c.fetching.Lock()
+	defer c.fetching.Unlock()
+	if !afresh && exists() {
+		return current, nil
+	}
+	err := errors.Join(os.RemoveAll(next), os.RemoveAll(old), os.MkdirAll(next, 0o700))
+	if err == nil {
+		err = fetch(ctx, home, next, source)
+	}
+	if err != nil {
+		return "", model.Errorf(model.CommandFailed, "The control repository %s cannot be used: %v", source.Repo, err)
+	}
+	c.swapping.Lock()
+	defer c.swapping.Unlock()
+	_ = os.Rename(current, old) // there may be none
+	return current, errors.Join(os.Rename(next, current), os.RemoveAll(old))
+}
+
+func tool(ctx context.Context, dir, program string, args ...string) error {
+	if _, err := exec.LookPath(program); err != nil {
+		return fmt.Errorf("the installer has no %[1]s; install it, as with 'apt install %[1]s'", program)
+	}
+	_, err := adapters.Run(ctx, adapters.Call{Program: program, Args: args, Dir: dir, Limit: 10 * time.Minute, Env: []string{"GIT_TERMINAL_PROMPT=0"}})
+	if err != nil {
+		return fmt.Errorf("%s failed (%w)", program, err)
+	}
+	return nil
+}
+
+func fetch(ctx context.Context, home, tree string, source model.PuppetSettings) error {
+	git := func(args ...string) error {
+		return tool(ctx, home, "git", append([]string{"--git-dir", filepath.Join(home, "git")}, args...)...)
+	}
+	if err := git("init", "--quiet", "--bare"); err != nil {
+		return err
+	}
+	// All branches and tags, because not every server gives out a commit by its name.
+	refs := []string{"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}
+	if source.Ref == "" {
+		refs = []string{"+HEAD:refs/remote-head"}
+	}
+	if err := git(append([]string{"fetch", "--quiet", "--prune", "--update-head-ok", "--", source.Repo}, refs...)...); err != nil {
+		return fmt.Errorf("%w; check --repo, and that the engine's user may read it", err)
+	}
+	commit := cmp.Or(source.Ref, "refs/remote-head") + "^{commit}"
+	if git("rev-parse", "--quiet", "--verify", commit) != nil {
+		return fmt.Errorf("it has no branch, tag or commit %q; correct --ref", source.Ref)
+	} else if err := git("--work-tree", tree, "read-tree", "-u", "--reset", commit); err != nil {
+		return err
+	}
+	folder, err := os.OpenRoot(tree) // its links must not lead to the installer's files
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := cmp.Or(adaptEnvironment(folder), adaptOldHiera(folder)); err != nil {
+		return err
+	}
+	return installModules(ctx, home, folder)
+}
+
+// manifestNote holds the path of a checkout's manifest.
+const manifestNote = "tortuga-manifest"
+
+// adaptEnvironment keeps the site's and the kits' modules in reach, and drops what only a Puppet server can run.
+func adaptEnvironment(folder *os.Root) error {
+	text, err := folder.ReadFile("environment.conf")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	file, err := formats.ParseINI(string(text) + "\n[main]\n")
+	if err != nil {
+		return fmt.Errorf("environment.conf: %w", err)
+	}
+	var modules, manifest string
+	for _, section := range file.Sections {
+		modules, manifest = cmp.Or(modules, section.Get("modulepath")), cmp.Or(manifest, section.Get("manifest"))
+	}
+	paths := strings.Split(cmp.Or(modules, "modules"), ":")
+	if !slices.Contains(paths, "$basemodulepath") {
+		paths = append(paths, "$basemodulepath")
+	}
+	manifest = cmp.Or(manifest, "manifests")
+	if _, err := folder.Stat(manifest); err != nil {
+		return fmt.Errorf("it has no %s; a control repository needs manifests/site.pp, or another manifest that environment.conf names", manifest)
+	}
+	return cmp.Or(folder.RemoveAll("environment.conf"), folder.WriteFile("environment.conf", []byte("modulepath = "+strings.Join(paths, ":")+"\nmanifest = "+manifest+"\n"), 0o644),
+		folder.WriteFile(manifestNote, []byte(manifest), 0o644))
+}
+
+// adaptOldHiera turns hiera/hiera.yaml, whose data was to be copied to /etc/puppet/hieradata, into the environment's own.
+func adaptOldHiera(folder *os.Root) error {
+	text, err := folder.ReadFile("hiera/hiera.yaml")
+	if _, own := folder.Stat("hiera.yaml"); own == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	var old struct {
+		Version int
+		Levels  yaml.Node `yaml:":hierarchy"`
+	}
+	if err = cmp.Or(err, yaml.Unmarshal(text, &old)); err != nil {
+		return fmt.Errorf("hiera/hiera.yaml: %w", err)
+	}
+	if old.Version == 5 {
+		return folder.WriteFile("hiera.yaml", regexp.MustCompile(`(datadir:\s*["']?)(/etc/puppet/hieradata|data)`).ReplaceAll(text, []byte("${1}hiera/data")), 0o644)
+	}
+	levels := []string{old.Levels.Value}
+	if old.Levels.Kind != yaml.ScalarNode && old.Levels.Decode(&levels) != nil || old.Levels.Kind == 0 {
+		return errors.New("hiera/hiera.yaml has no list under :hierarchy:")
+	}
+	for i := range levels {
+		levels[i] += ".yaml"
+	}
+	return folder.WriteFile("hiera.yaml", hierarchy("hiera/data", levels), 0o644)
+}
+
+var (
+	hasModules = regexp.MustCompile(`(?m)^\s*mod\b`)
+	// revision is librarian-puppet-simple's word for r10k's ref.
+	revision = regexp.MustCompile(`:revision(\s*=>)`)
+)
+
+func installModules(ctx context.Context, home string, folder *os.Root) error {
+	text, err := folder.ReadFile("Puppetfile")
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !hasModules.Match(text) {
+		return nil
+	}
+	config, _ := yaml.Marshal(map[string]string{"cachedir": filepath.Join(home, "..", "r10k")})
+	if err := cmp.Or(err, folder.WriteFile("Puppetfile", revision.ReplaceAll(text, []byte(":ref$1")), 0o644), os.WriteFile(filepath.Join(home, "r10k.yaml"), config, 0o600)); err != nil {
+		return err
+	}
+	if err := tool(ctx, folder.Name(), "r10k", "puppetfile", "install", "--config", filepath.Join(home, "r10k.yaml")); err != nil {
+		return fmt.Errorf("for its Puppetfile, %w", err)
+	}
+	return nil
+}

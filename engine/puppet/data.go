@@ -1,0 +1,173 @@
+package puppet
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing/fstest"
+
+	"go.yaml.in/yaml/v3"
+
+	"cluster/tortuga/engine/answers"
+	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/engine/nodefiles"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// The files of Hiera's global layer, which comes before a control repository's own. The first with a key wins.
+const (
+	secretsFile   = "secrets.yaml"
+	ownFile       = "user.yaml"
+	profileFile   = "tortuga-profile.yaml"
+	extraFile     = "tortuga-extra.yaml"
+	commonFile    = "tortuga-common.yaml"
+	terraformFile = "terraform_data.yaml"
+)
+
+func hierarchy(dir string, paths []string) []byte {
+	type level struct {
+		Name     string
+		DataDir  string `yaml:"datadir"`
+		DataHash string `yaml:"data_hash"`
+		Paths    []string
+	}
+	text, _ := yaml.Marshal(struct {
+		Version   int
+		Hierarchy []level
+	}{5, []level{{"Tortuga", dir, "yaml_data", paths}}})
+	return text
+}
+
+// dataOf holds one profile's data and no other's.
+func (u *Updater) dataOf(state *store.State, e *environment) (fs.FS, error) {
+	own, err := u.ownData(state, e.profile)
+	if err != nil {
+		return nil, err
+	}
+	files := map[string][]byte{"hiera.yaml": hierarchy(".", []string{secretsFile, ownFile, profileFile, extraFile, commonFile, terraformFile}),
+		secretsFile: literally(e.secrets), ownFile: own, commonFile: commonData(state, e.profile)}
+	if maps.Copy(files, e.site.files); e.profile.Puppet.TerraformData {
+		files[terraformFile] = u.terraformData(state, e.secrets)
+	}
+	tree := fstest.MapFS{}
+	for name, data := range files {
+		if keys, _ := parseData(string(data)); len(keys) > 0 { // Hiera warns of an empty one
+			tree[name] = &fstest.MapFile{Data: data, Mode: 0o600}
+		}
+	}
+	return tree, nil
+}
+
+// literally writes data in which Hiera finds nothing to interpolate, and Ruby takes no text for a number or a date.
+func literally(value any) []byte {
+	var document yaml.Node
+	_ = document.Encode(value) // it is our own
+	var quote func(*yaml.Node)
+	quote = func(node *yaml.Node) {
+		if node.Tag == "!!str" {
+			node.Style, node.Value = yaml.DoubleQuotedStyle, strings.ReplaceAll(node.Value, "%{", "%{literal('%')}{")
+		}
+		for _, child := range node.Content {
+			quote(child)
+		}
+	}
+	quote(&document)
+	text, _ := yaml.Marshal(&document)
+	return text
+}
+
+// sample stands for a profile's nodes where one address of the installer must serve them all.
+func sample(state *store.State, profile *model.SoftwareProfile) *model.Node {
+	return cmp.Or(state.Nodes.FindIn(store.Group{ID: profile.ID}, func(n *model.Node) bool { return n.SoftwareProfile == profile.ID }), state.Installer())
+}
+
+// ownData renders the profile's template.
+func (u *Updater) ownData(state *store.State, profile *model.SoftwareProfile) ([]byte, error) {
+	if profile.Puppet.Data == nil {
+		return nil, nil
+	}
+	secrets, secretsErr := u.Files.Secrets(state, profile.ID)
+	text, err := u.Files.Keys.Unseal(profile.Puppet.Data)
+	if err = cmp.Or(err, secretsErr); err == nil && (strings.Contains(text, "{{") || strings.Contains(text, "{%")) {
+		variables := nodefiles.Variables(state, sample(state, profile), secrets)
+		if nodefiles.NamesOthers(text) {
+			nodefiles.NewCluster(state).AddTo(variables)
+		}
+		text, err = answers.RenderTemplate("data", text, variables)
+	}
+	if err == nil {
+		_, err = parseData(text)
+	}
+	if err != nil {
+		return nil, model.Errorf(model.BadTemplate, "The Hiera --data of software profile [%s] is faulty (%s); correct it with update-puppet-settings", profile.Name, nodefiles.Conceal(err.Error(), secrets))
+	}
+	return []byte(text), nil
+}
+
+// onInstaller finds a repository's URL that is only a path.
+var onInstaller = regexp.MustCompile(`^(\[[^\]]*\] *)?/`)
+
+func commonData(state *store.State, profile *model.SoftwareProfile) []byte {
+	web := fmt.Sprintf("${1}http://%s:%d/", inventory.InstallerAddress(state, sample(state, profile)), state.Settings().Ports.HTTP)
+	repositories := map[string]string{}
+	for name, line := range profile.Puppet.Repositories {
+		repositories[name] = onInstaller.ReplaceAllString(line, web)
+	}
+	return literally(struct {
+		Names        []string          `yaml:"tortuga::packages::names"`
+		Repositories map[string]string `yaml:"tortuga::packages::repositories"`
+	}{profile.Puppet.Packages, repositories})
+}
+
+// terraform is Magic Castle's terraform_data.yaml.
+type terraform struct {
+	Data struct {
+		ClusterName   string   `yaml:"cluster_name"`
+		DomainName    string   `yaml:"domain_name"`
+		GuestPassword string   `yaml:"guest_passwd"`
+		Users         int      `yaml:"nb_users"`
+		PublicKeys    []string `yaml:"public_keys"`
+		Sudoer        string   `yaml:"sudoer_username"`
+	}
+	Instances map[string]instance
+	TagIP     map[string][]string `yaml:"tag_ip"`
+	Volumes   map[string]map[string][]string
+}
+
+type instance struct {
+	HostKeys map[string]string
+	LocalIP  string `yaml:"local_ip"`
+	Prefix   string
+	PublicIP string `yaml:"public_ip"`
+	Specs    struct{ CPUs, GPUs, RAM int }
+	Tags     []string
+}
+
+func (u *Updater) terraformData(state *store.State, secrets map[string]string) []byte {
+	parameter := func(key string) string { return cmp.Or(state.Parameters.Named(key), &model.Parameter{}).Value }
+	cluster, zone := nodefiles.NewCluster(state), state.Settings().DNSZone
+	t := terraform{Instances: map[string]instance{}, TagIP: cluster.TagIPs()}
+	t.Data.ClusterName, t.Data.DomainName = cmp.Or(parameter("cluster_name"), model.ShortName(zone)), zone
+	t.Data.GuestPassword, t.Data.Sudoer = secrets["guest_passwd"], parameter("sudoer_username")
+	t.Data.Users, _ = strconv.Atoi(parameter("nb_users"))
+	keys, _ := os.ReadFile(u.Root.AuthorizedKeys()) // without the file there are none
+	t.Data.PublicKeys = model.AuthorizedKeys(string(keys))
+	for _, member := range cluster.Members {
+		name, facts := model.ShortName(member.Name), cmp.Or(member.Facts, &model.Facts{})
+		own := instance{HostKeys: map[string]string{}, LocalIP: member.IP, Prefix: strings.TrimRight(name, "0123456789-"), Tags: slices.Sorted(maps.Keys(member.Tags))}
+		own.Specs.CPUs, own.Specs.GPUs, own.Specs.RAM = facts.CPUs, len(facts.GPUs), int(facts.MemoryMB)
+		for _, key := range facts.HostKeys {
+			kind, _, _ := strings.Cut(strings.Replace(strings.TrimPrefix(key, "ssh-"), " ", "-", 1), "-")
+			own.HostKeys[kind] = key
+		}
+		t.Instances[name] = own
+	}
+	return literally(struct{ Terraform terraform }{t})
+}

@@ -1,0 +1,155 @@
+package puppet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing/fstest"
+
+	"cluster/tortuga/assets"
+	"cluster/tortuga/engine/archive"
+	"cluster/tortuga/engine/catalog"
+	"cluster/tortuga/engine/fleet"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// environment is all that the nodes of one software profile need for a run.
+type environment struct {
+	profile    *model.SoftwareProfile
+	site       Site
+	classes    []string
+	code, data fleet.Parcel
+	manifest   string
+	secrets    map[string]string
+}
+
+// wanted is false for a profile whose nodes need no Puppet.
+func (e *environment) wanted() bool { return len(e.classes) > 0 || e.profile.Puppet.Repo != "" }
+
+// classify finds the classes, and makes no parcels.
+func (u *Updater) classify(state *store.State, profile *model.SoftwareProfile) (*environment, error) {
+	site, err := u.ReadSite(profile)
+	e := &environment{profile: profile, site: site, classes: site.classes, manifest: "manifests"}
+	for _, component := range catalog.EnabledOn(state, profile) {
+		if component.PuppetClass != "" {
+			e.classes = append(e.classes, component.PuppetClass)
+		}
+	}
+	if len(profile.Puppet.Packages)+len(profile.Puppet.Repositories) > 0 {
+		e.classes = append(e.classes, "tortuga::packages")
+	}
+	e.classes = slices.Compact(slices.Sorted(slices.Values(e.classes)))
+	return e, err
+}
+
+// prepare makes the environment from the files as they are now, and from the control repository as last fetched.
+func (u *Updater) prepare(ctx context.Context, state *store.State, profile *model.SoftwareProfile) (*environment, error) {
+	e, err := u.classify(state, profile)
+	if err != nil || !e.wanted() {
+		return e, err
+	}
+	if e.secrets, err = u.Files.Secrets(state, profile.ID); err != nil {
+		return nil, err
+	}
+	data, err := u.dataOf(state, e)
+	if err != nil {
+		return nil, err
+	}
+	if e.data, err = u.packed.get(fmt.Sprint("data ", profile.ID), nil, archive.Tree{Name: ".", Files: data}); err != nil {
+		return nil, err
+	}
+	var production fs.FS = fstest.MapFS{"manifests/site.pp": {Mode: 0o644}}
+	if profile.Puppet.Repo != "" {
+		dir, err := u.checkouts.get(ctx, u.Root, profile.Puppet, false)
+		if err != nil {
+			return nil, err
+		}
+		u.checkouts.swapping.RLock()
+		defer u.checkouts.swapping.RUnlock()
+		production = os.DirFS(dir)
+		manifest, _ := fs.ReadFile(production, manifestNote)
+		e.manifest = string(manifest)
+	}
+	trees := append(u.modulesOf(state, profile), archive.Tree{Name: "environments/production", Files: production})
+	stamp, err := archive.Stamp(trees...)
+	if err == nil {
+		e.code, err = u.packed.get(fmt.Sprint("code ", profile.ID), stamp, trees...)
+	}
+	if err != nil {
+		return nil, model.Errorf(model.OperationFailed, "The Puppet code of software profile [%s] cannot be packed: %v", profile.Name, err)
+	}
+	return e, nil
+}
+
+// modulesOf has, of several modules with one name, the site's before a kit's, and that of a kit in use before another's.
+func (u *Updater) modulesOf(state *store.State, profile *model.SoftwareProfile) (trees []archive.Tree) {
+	add := func(name string, files fs.FS) {
+		if name = "modules/" + name; !slices.ContainsFunc(trees, func(tree archive.Tree) bool { return tree.Name == name }) {
+			trees = append(trees, archive.Tree{Name: name, Files: files})
+		}
+	}
+	own, _ := fs.Sub(assets.Puppet, "puppet/tortuga")
+	add("tortuga", own)
+	dir := filepath.Join(u.siteDir(), "modules")
+	entries, _ := os.ReadDir(dir) // most sites have none
+	for _, entry := range entries {
+		if info, err := os.Stat(filepath.Join(dir, entry.Name())); err == nil && info.IsDir() && entry.Name()[0] != '.' {
+			add(entry.Name(), os.DirFS(filepath.Join(dir, entry.Name())))
+		}
+	}
+	for _, inUse := range []bool{true, false} {
+		for _, kit := range slices.Backward(catalog.Kits(state)) {
+			if inUse != slices.ContainsFunc(profile.Components, func(c model.Component) bool { return c.Kit == kit.Name && c.KitID == kit.ID }) {
+				continue
+			}
+			for _, module := range kit.PuppetModules {
+				files, _ := fs.Sub(catalog.FilesOf(kit, u.Root.Kits()), module)
+				add(path.Base(module), files)
+			}
+		}
+	}
+	return trees
+}
+
+// packed remembers the last parcel of each name, so that a rack's first runs share one.
+type packed struct {
+	mu      sync.Mutex
+	parcels map[string]stamped
+}
+
+type stamped struct {
+	stamp string
+	fleet.Parcel
+}
+
+// maxCode is held in the engine's memory, and in that of a diskless node.
+const maxCode = 256 << 20
+
+var errTooLarge = errors.New("it is larger than 256 MB; move large files to a package repository")
+
+// get packs again unless the stamp is the last one's. Without a stamp it always does.
+func (p *packed) get(name string, stamp *archive.Summary, trees ...archive.Tree) (fleet.Parcel, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if stamp != nil && stamp.Hash == p.parcels[name].stamp {
+		return p.parcels[name].Parcel, nil
+	} else if stamp != nil && stamp.Bytes > maxCode {
+		return fleet.Parcel{}, errTooLarge
+	}
+	data, err := archive.Bundle(trees...)
+	parcel := fleet.NewParcel(data)
+	if err == nil && stamp != nil {
+		if p.parcels == nil {
+			p.parcels = map[string]stamped{}
+		}
+		p.parcels[name] = stamped{stamp.Hash, parcel}
+	}
+	return parcel, err
+}

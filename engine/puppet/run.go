@@ -1,0 +1,246 @@
+package puppet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"go.yaml.in/yaml/v3"
+
+	"cluster/tortuga/engine/agent"
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/fleet"
+	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/engine/layout"
+	"cluster/tortuga/engine/nodefiles"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// Updater has nodes run Puppet. Set the exported fields before use.
+type Updater struct {
+	// Lifetime ends with the engine. A run outlasts the call that asked for it.
+	Lifetime context.Context
+	Store    *store.Store
+	Hub      *fleet.Hub
+	Files    *nodefiles.Keeper
+	Root     layout.Root
+	// Ran hears of each run but for trials, once it is stored.
+	Ran func(node model.ID, run *model.PuppetRun)
+
+	checkouts checkouts
+	packed    packed
+	recent    recentEnvironments
+	ownRun    sync.Mutex
+	rollouts  sync.WaitGroup
+}
+
+const runLimit = time.Hour
+
+// Wanted reports whether a node needs Puppet. Where faulty data hides that, it does, and its run says why it cannot.
+func (u *Updater) Wanted(state *store.State, node *model.Node) bool {
+	e, err := u.classify(state, state.SoftwareProfiles.Get(node.SoftwareProfile))
+	return err != nil || e.wanted()
+}
+
+// Classify is the external node classifier.
+func (u *Updater) Classify(state *store.State, in api.NodeChoice) (api.Classification, error) {
+	node, err := inventory.SelectOne(state, in.Spec)
+	if err != nil {
+		return api.Classification{}, err
+	}
+	e, err := u.classify(state, state.SoftwareProfiles.Get(node.SoftwareProfile))
+	return classification(state, node, e), err
+}
+
+func classification(state *store.State, node *model.Node, e *environment) api.Classification {
+	installer, address := state.Installer().Name, inventory.InstallerAddress(state, node)
+	c := api.Classification{Environment: "production", Classes: map[string]api.None{}, Parameters: map[string]string{"swprofilename": e.profile.Name,
+		"hwprofilename": state.HardwareProfiles.Get(node.HardwareProfile).Name, "primary_installer_hostname": cmp.Or(state.Settings().PublicName, installer), "primary_installer_address": ""}}
+	if address.IsValid() {
+		c.Parameters["primary_installer_hostname"], c.Parameters["primary_installer_address"] = model.ShortName(installer)+"."+state.Settings().DNSZone, address.String()
+	}
+	for _, class := range e.classes {
+		c.Classes[class] = api.None{}
+	}
+	return c
+}
+
+// Apply is one node's run outside a rollout: its first, or one that it missed.
+func (u *Updater) Apply(id model.ID) {
+	state := u.Store.View()
+	node := state.Nodes.Get(id)
+	if node == nil {
+		return
+	}
+	e, err := u.recent.get(node.SoftwareProfile, func() (*environment, error) {
+		latest := u.Store.View()
+		return u.prepare(u.Lifetime, latest, cmp.Or(latest.SoftwareProfiles.Get(node.SoftwareProfile), state.SoftwareProfiles.Get(node.SoftwareProfile)))
+	})
+	if err != nil {
+		u.record(id, &model.PuppetRun{Outcome: model.RunFailed, Summary: err.Error()}, err.Error())
+	} else {
+		u.apply(id, e, model.PuppetRun{})
+	}
+}
+
+// apply runs an environment on a node, unless that has gone or left the profile since.
+func (u *Updater) apply(id model.ID, e *environment, asked model.PuppetRun) model.PuppetOutcome {
+	state := u.Store.View()
+	node := state.Nodes.Get(id)
+	switch {
+	case node == nil || node.SoftwareProfile != e.profile.ID:
+		return model.Skipped
+	case !e.wanted():
+		u.record(id, nil, "")
+		return model.Unchanged
+	}
+	run, noop := &asked, asked.Noop
+	answer, err := u.send(node, jobFor(state, node, e, noop), e)
+	log := nodefiles.Conceal(strings.ToValidUTF8(string(answer.Output), "?"), e.secrets)
+	switch {
+	case u.Lifetime.Err() != nil || errors.Is(err, fleet.ErrUnreachable) && noop:
+		return model.Skipped
+	case errors.Is(err, fleet.ErrUnreachable):
+		run.Outcome = model.Due
+	case err != nil || answer.Problem != "":
+		run.Outcome, run.Summary = model.RunFailed, cmp.Or(answer.Problem, fmt.Sprint(err))
+	case answer.Exit != 0 && answer.Exit != 2:
+		run.Outcome, run.Summary = model.RunFailed, cmp.Or(firstError(log), fmt.Sprint("puppet exited with ", answer.Exit))
+	case noop && strings.Contains(log, "(noop)"):
+		run.Outcome = model.WouldChange
+	case answer.Exit == 2:
+		run.Outcome = model.Changed
+	default:
+		run.Outcome = model.Unchanged
+	}
+	u.record(id, run, log)
+	return run.Outcome
+}
+
+var errorLine, codePath = regexp.MustCompile(`(?m)^Error: (.*)$`), regexp.MustCompile(`file: \S*/puppet/code/(environments/production/)?`)
+
+func firstError(log string) string {
+	if found := errorLine.FindStringSubmatch(log); found != nil {
+		return codePath.ReplaceAllString(found[1], "file: ")
+	}
+	return ""
+}
+
+func jobFor(state *store.State, node *model.Node, e *environment, noop bool) *api.PuppetJob {
+	classifier, _ := yaml.Marshal(classification(state, node, e))
+	facts, _ := parseFacts(e.profile.Puppet.Facts) // they were checked when they were set
+	short, whole := model.ShortName(node.Name), node.FQDN(state.Settings().DNSZone)
+	certname := whole
+	if e.profile.Puppet.TerraformData {
+		certname = short // as Magic Castle's node definitions have it
+	}
+	return &api.PuppetJob{Code: e.code.Hash, Data: e.data.Hash, Manifest: e.manifest, Classifier: string(classifier), Noop: noop,
+		Facts: append([]string{"hostname=" + short, "fqdn=" + whole}, facts...), Settings: append(e.site.settings(), "certname = "+certname)}
+}
+
+// send has the installer take the same way through the agent's code as any node.
+func (u *Updater) send(node *model.Node, job *api.PuppetJob, e *environment) (api.Answer, error) {
+	parcels := []fleet.Parcel{e.code, e.data}
+	if node.ID != u.Store.View().Settings().Installer {
+		return u.Hub.Ask(u.Lifetime, node, api.Order{Kind: api.PuppetOrder, Puppet: job, Limit: runLimit}, parcels...)
+	}
+	u.ownRun.Lock()
+	defer u.ownRun.Unlock()
+	return agent.RunPuppet(u.Lifetime, agent.Tenant{Sandbox: "/"}, filepath.Join(u.Root.Cache(), "puppet"), job, runLimit, func(_ context.Context, hash string) ([]byte, error) {
+		return parcels[slices.IndexFunc(parcels, func(parcel fleet.Parcel) bool { return parcel.Hash == hash })].Data, nil
+	})
+}
+
+func (u *Updater) logPath(node model.ID) string {
+	return filepath.Join(u.Root.PuppetLogs(), fmt.Sprint(node, ".log"))
+}
+
+// record takes nil for a node that needs no Puppet.
+func (u *Updater) record(id model.ID, run *model.PuppetRun, log string) {
+	err := os.MkdirAll(u.Root.PuppetLogs(), 0o700)
+	if run != nil && run.Outcome != model.Due {
+		err = errors.Join(err, renameio.WriteFile(u.logPath(id), []byte(log), 0o600))
+	}
+	err = errors.Join(err, u.Store.Update(func(tx *store.Tx) error {
+		old := tx.Nodes.Get(id)
+		if old == nil || old.Puppet == nil && run == nil {
+			return nil
+		}
+		node := *old
+		if node.Puppet = run; run != nil {
+			run.Time, run.Summary = tx.Now, model.Printable(model.Clip(run.Summary, 500))
+		}
+		return tx.Put(&node)
+	}))
+	if err != nil {
+		slog.Error("cannot record a Puppet run", "error", err)
+	}
+	if run == nil || !run.Noop && run.Outcome != model.Due {
+		u.Ran(id, run)
+	}
+}
+
+// Forget drops a deleted node's log.
+func (u *Updater) Forget(node *model.Node) {
+	if node.Puppet != nil {
+		go os.Remove(u.logPath(node.ID)) //nolint:errcheck // there may be none
+	}
+}
+
+// Log takes both of a node's profiles, since a log may show what its data holds.
+func (u *Updater) Log(state *store.State, in api.NodeChoice) (api.PuppetLog, error) {
+	node, err := inventory.SelectOne(state, in.Spec)
+	switch {
+	case err != nil:
+		return api.PuppetLog{}, err
+	case !state.Actor.Controls(node):
+		return api.PuppetLog{}, state.Actor.Lacks("one of the two profiles of node [" + node.Name + "]")
+	case node.Puppet == nil:
+		return api.PuppetLog{}, model.Errorf(model.General, "Node [%s] has not run Puppet; give it a class or a control repository, and run schedule-update", node.Name)
+	}
+	log, err := os.ReadFile(u.logPath(node.ID))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return api.PuppetLog{Log: string(log), Run: node.Puppet}, err
+}
+
+// recentEnvironments lets the nodes that ask while one is being prepared share the next.
+type recentEnvironments struct {
+	mu        sync.Mutex
+	byProfile map[model.ID]preparation
+}
+
+type preparation struct {
+	began time.Time
+	*environment
+	err error
+}
+
+func (r *recentEnvironments) get(profile model.ID, prepare func() (*environment, error)) (*environment, error) {
+	asked := time.Now()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	last := r.byProfile[profile]
+	if last.began.Before(asked) {
+		last = preparation{began: time.Now()}
+		last.environment, last.err = prepare()
+		if r.byProfile == nil {
+			r.byProfile = map[model.ID]preparation{}
+		}
+		r.byProfile[profile] = last
+	}
+	return last.environment, last.err
+}
