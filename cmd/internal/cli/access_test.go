@@ -88,6 +88,15 @@ func withRealNames(path, request string) string {
 var outside = map[string]string{
 	"get-status": "", "get-openapi": "", "get-installer": "", "list-kits": "", "list-os-kits": "", "list-adapters": "", "list-tags": "",
 	"list-hardware-profiles": "", "list-software-profiles": "", "list-requests": "", "watch-events": "", "get-kit": "",
+	"get-usage": "", "get-metrics": "", "get-targets": "",
+	"run":                     `{"spec": "theirs", "command": "true"}`,
+	"copy":                    `{"spec": "n1,theirs", "path": "/tmp/x"}`,
+	"ping":                    "spec=theirs",
+	"get-node-health":         "spec=theirs",
+	"get-join-token":          `{"node": "theirs"}`,
+	"schedule-update":         `{"spec": "theirs"}`,
+	"get-puppet-log":          "spec=theirs",
+	"get-tortuga-node":        "spec=theirs",
 	"list-components":         "softwareProfile=theirs",
 	"enable-component":        `{"softwareProfile": "theirs", "component": "core"}`,
 	"disable-component":       "softwareProfile=Installer&component=dns",
@@ -116,7 +125,7 @@ var outside = map[string]string{
 
 func TestEveryRouteRefusesStrangersNodesAndAdminsOutsideTheirProfiles(t *testing.T) {
 	c, certificate, request := twoTeams(t)
-	ours, watcher := c.admin("ours", ""), c.admin("watcher", "--unrestricted --read-only")
+	ours, watcher := c.admin("ours", "--run-commands"), c.admin("watcher", "--unrestricted --read-only")
 	c.Run("add-admin-to-profile --admin-username ours --software-profile compute")
 	c.Run("add-admin-to-profile --admin-username ours --hardware-profile compute")
 	node := c.visitor("", &tls.Config{ServerName: api.EngineName, Certificates: []tls.Certificate{certificate}})

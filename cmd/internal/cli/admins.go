@@ -22,6 +22,7 @@ func adminChangeFlags(command *cobra.Command, change *api.AdminChange) {
 	optional(flags, &change.RealName, "admin-realname", verbatim, "the admin's real `NAME`")
 	optional(flags, &change.Description, "admin-description", verbatim, "a description, as `TEXT`")
 	yesOrNo(flags, &change.Unrestricted, "unrestricted", "reach the whole cluster, not only granted profiles")
+	yesOrNo(flags, &change.RunsCommands, "run-commands", "run commands as root on the nodes that they may change")
 	yesOrNo(flags, &change.ReadOnly, "read-only", "change nothing, and see no secret")
 }
 
@@ -126,6 +127,7 @@ func printAdmin(in *invocation, admin api.Admin) {
 	if in.has("verbose") {
 		in.line("  - Unrestricted: %s", python(admin.Unrestricted))
 		in.line("  - Read-only: %s", python(admin.ReadOnly))
+		in.line("  - Runs commands: %s", python(admin.RunsCommands))
 		in.line("  - Software profiles: %s", cmp.Or(strings.Join(admin.SoftwareProfiles, ", "), "(none)"))
 		in.line("  - Hardware profiles: %s", cmp.Or(strings.Join(admin.HardwareProfiles, ", "), "(none)"))
 	}

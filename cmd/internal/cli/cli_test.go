@@ -46,8 +46,8 @@ func newInstaller(t testing.TB) *cluster {
 	c := &cluster{Installer: harness.NewInstaller(t), site: site}
 	c.Env = append(c.Env, "TORTUGA_LOADER_PATH="+t.TempDir(), "http_proxy=", "HTTP_PROXY=")
 	ports := site.Ports
-	c.Run(fmt.Sprintf("setup --api-address %s --dns-forwarder %s:1 --dhcp-port %d --tftp-port %d --dns-port %d --http-port %d --api-port %d",
-		site.Installer.Addr(), site.Relay, ports.DHCP, ports.TFTP, ports.DNS, ports.HTTP, ports.API))
+	c.Run(fmt.Sprintf("setup --api-address %s --dns-forwarder %s:1 --dhcp-port %d --tftp-port %d --dns-port %d --http-port %d --api-port %d --ntp-port %d",
+		site.Installer.Addr(), site.Relay, ports.DHCP, ports.TFTP, ports.DNS, ports.HTTP, ports.API, ports.NTP))
 	c.Run("add-nic --nic lo --netmask 255.255.0.0 --ip-address " + site.Installer.Addr().String())
 	c.rack, err = rack.New(site.Relay, site.Installer.Addr(), ports)
 	must(t, err)

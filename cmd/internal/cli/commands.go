@@ -22,8 +22,8 @@ type topic struct {
 
 func topics() []topic {
 	return []topic{
-		{engineGroup, []maker{setup, demoCommand, status, doctor, events, serve, stop, kitsCommand, openAPICommand, completionCommand}},
-		{"Installer", []maker{getInstallerNode, setInstallerHostname, ucparam, makeBackup, restoreBackup, genconfig, scheduleUpdate}},
+		{engineGroup, []maker{setup, demoCommand, status, doctor, events, runCommand, copyCommand, ping, serve, stop, kitsCommand, openAPICommand, completionCommand}},
+		{"Installer", []maker{getInstallerNode, setInstallerHostname, ucparam, makeBackup, restoreBackup, genconfig}},
 		{"Networks", []maker{addNIC, deleteNIC, addNetwork, updateNetwork, deleteNetwork, getNetwork, getNetworkList, getProvisioningNetworks,
 			setPrivateDNSZone, addDNSRecord, deleteDNSRecord, getDNSRecordList, proxyConfig}},
 		{"Kits", []maker{installOSKit, installKit, getKitList, getKit, deleteKit, getComponentList, enableComponent, disableComponent,
@@ -32,7 +32,9 @@ func topics() []topic {
 		{"Software profiles", []maker{createSoftwareProfile, copySoftwareProfile, updateSoftwareProfile, deleteSoftwareProfile, getSoftwareProfile, getSoftwareProfileList,
 			getSoftwareProfileNodes}},
 		{"Mappings", []maker{setProfileMapping, deleteProfileMapping, getUsableHardwareProfiles, getUsableHardwareProfileList, getUsableNodes}},
-		{"Nodes", []maker{addNodes, getNodeStatus, getNodeList, getNodeRequests, updateNode, updateNodeStatus, rebootNode, shutdownNode, startupNode, deleteNode, ucTag}},
+		{"Nodes", []maker{addNodes, getNodeStatus, getNodeList, getNodeHealth, getNodeRequests, getJoinToken, updateNode, updateNodeStatus, rebootNode, shutdownNode, startupNode, deleteNode, ucTag}},
+		{"Files and secrets", []maker{setNodeFile, deleteNodeFile, getNodeFileList, previewNodeFiles, setSecret, deleteSecret, getSecretList}},
+		{"Puppet", []maker{updatePuppetSettings, scheduleUpdate, getPuppetLog, getTortugaNode}},
 		{"Resource adapters", []maker{getResourceAdapterList, adapterMgmt}},
 		{"Admins", []maker{addAdmin, updateAdmin, deleteAdmin, getAdmin, getAdminList, addAdminToProfile, deleteAdminFromProfile,
 			addAPIToken, deleteAPIToken, getAPITokenList, getAuditLog}},

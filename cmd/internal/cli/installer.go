@@ -61,25 +61,3 @@ func genconfig() *cobra.Command {
 		}),
 	}
 }
-
-func scheduleUpdate() *cobra.Command {
-	return &cobra.Command{
-		Use:         "schedule-update [REASON]",
-		Short:       "For older scripts: the services are always up to date",
-		Long:        "DHCP and DNS follow every change at once, so there is nothing to update. This release runs no\nPuppet, so the command fails if a component with a Puppet class is enabled.",
-		Example:     "  tortuga schedule-update",
-		Args:        cobra.ArbitraryArgs,
-		Annotations: map[string]string{mayBeEmpty: "the reason"},
-		RunE: run(func(in *invocation) error {
-			profiles, err := call(in, api.ListSoftwareProfiles, api.TagFilter{})
-			for _, profile := range profiles {
-				for _, component := range profile.Components {
-					if component.PuppetClass != "" {
-						return model.Errorf(model.OperationFailed, "This release runs no Puppet, so the class %s was not applied to [%s]; apply it from the kit's folder with your own Puppet", component.PuppetClass, profile.Name)
-					}
-				}
-			}
-			return err
-		}),
-	}
-}

@@ -125,6 +125,12 @@ func printNode(in *invocation, node *api.Node) {
 	if node.KernelParams != "" {
 		in.line("    Kernel parameters: %s", node.KernelParams)
 	}
+	if node.Off {
+		in.line("    Power: shut down by an admin")
+	}
+	if node.Puppet != nil {
+		in.line("    Puppet: %s %s", node.Puppet.Time.Local().Format(time.DateTime), node.Puppet)
+	}
 	if node.Message != "" {
 		in.line("    Message: %s", node.Message)
 	}

@@ -73,6 +73,7 @@ func setup() *cobra.Command {
 	flags.Uint16Var(&input.Ports.DHCP, "dhcp-port", 0, "for tests: the DHCP `PORT` (default 67)")
 	flags.Uint16Var(&input.Ports.TFTP, "tftp-port", 0, "for tests: the TFTP `PORT` (default 69)")
 	flags.Uint16Var(&input.Ports.DNS, "dns-port", 0, "for tests: the DNS `PORT` (default 53)")
+	flags.Uint16Var(&input.Ports.NTP, "ntp-port", 0, "for tests: the NTP `PORT` (default 123)")
 	ignored(flags, "i-accept-the-eula")
 	inert(flags, "skip-kits")
 	return command

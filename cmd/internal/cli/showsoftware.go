@@ -63,6 +63,7 @@ func printSoftware(in *invocation, profile api.SoftwareProfile) {
 	if in.has("components") {
 		section(in, "Component(s)", profile.Components, func(component api.Component) { in.line("    - %s", component.Name) })
 	}
+	printPuppetSettings(in, profile.Puppet)
 	printMapped(in, profile)
 	printAdminsAndTags(in, profile.Admins, profile.Tags)
 	if in.has("data-root") {

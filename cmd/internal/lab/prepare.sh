@@ -3,9 +3,9 @@
 # needs root on Debian 12. The tests themselves run with no route out.
 set -eu
 
-packages="bash-completion bind9-dnsutils ca-certificates curl debian-installer-12-netboot-amd64 dnsmasq-base dnsperf e2fsprogs
-  iproute2 ipxe ipxe-qemu isc-dhcp-client isc-dhcp-relay isc-dhcp-server man-db mmdebstrap nftables openssh-client
-  ovmf qemu-system-x86 seabios tftp-hpa tmux util-linux xorriso"
+packages="bash-completion bind9-dnsutils ca-certificates chrony clustershell curl debian-installer-12-netboot-amd64 dnsmasq-base dnsperf
+  e2fsprogs git iproute2 ipxe ipxe-qemu isc-dhcp-client isc-dhcp-relay isc-dhcp-server man-db mmdebstrap nftables openssh-client
+  openssh-server ovmf pdsh puppet-agent qemu-system-x86 r10k seabios tftp-hpa tmux util-linux xorriso"
 image=${XDG_CACHE_HOME:-$HOME/.cache}/tortuga-lab/debian-12
 
 missing=
@@ -13,7 +13,7 @@ for package in $packages; do
   dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
 done
 if [ -n "$missing" ]; then
-  # The DHCP packages must not start their daemons on this machine's network.
+  # The servers' packages must not start their daemons on this machine's network.
   if [ ! -e /usr/sbin/policy-rc.d ]; then
     printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d
     chmod +x /usr/sbin/policy-rc.d
@@ -22,8 +22,8 @@ if [ -n "$missing" ]; then
   apt-get update -qq || echo "Some package lists are out of date; going on." >&2
   # shellcheck disable=SC2086
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
-  for daemon in isc-dhcp-server isc-dhcp-relay; do
-    case "$missing " in *" $daemon "*) update-rc.d "$daemon" disable ;; esac
+  for pair in isc-dhcp-server:isc-dhcp-server isc-dhcp-relay:isc-dhcp-relay chrony:chrony openssh-server:ssh puppet-agent:puppet; do
+    case "$missing " in *" ${pair%:*} "*) update-rc.d "${pair#*:}" disable ;; esac
   done
 fi
 

@@ -24,7 +24,7 @@ func NewSite() (Site, error) {
 		site := Site{
 			Installer: netip.PrefixFrom(netip.AddrFrom4([4]byte{127, network, 0, 1}), 16),
 			Relay:     netip.AddrFrom4([4]byte{127, network, 255, 254}),
-			Ports:     model.Ports{DHCP: port, TFTP: port + 2, DNS: port + 3, HTTP: port + 4, API: port + 5},
+			Ports:     model.Ports{DHCP: port, TFTP: port + 2, DNS: port + 3, HTTP: port + 4, NTP: port + 5, API: port + 6},
 		}
 		if site.free() {
 			return site, nil
