@@ -33,11 +33,11 @@ func TestTheOpenAPIDocumentIsValidAndDescribesTheAnswers(t *testing.T) {
 	must(t, document.Validate(t.Context()))
 	for _, route := range api.Operations {
 		described := document.Paths.Value(route.Path).GetOperation(route.Method).Responses.Status(http.StatusOK).Value.Content.Get("application/json")
-		if route.Method != "GET" || route.Content != "" {
+		if route.Method != "GET" || route.Content != "" || route.Name == api.GetPuppetLog.Name { // that needs Puppet
 			continue
 		}
 		route.Path = withRealNames(route.Path, request)
-		query := map[string]string{api.ListConfigs.Name: "adapter=simulated", api.ListNodes.Name: "timeline=true", api.GetSoftwareProfile.Name: "nodes=true"}
+		query := map[string]string{api.ListConfigs.Name: "adapter=simulated", api.ListNodes.Name: "timeline=true", api.GetSoftwareProfile.Name: "nodes=true", api.Classify.Name: "spec=n1"}
 		status, answer := reader.try(route, query[route.Name])
 		var value any
 		must(t, json.Unmarshal([]byte(answer), &value))
