@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"os"
 	"runtime"
 	"sync"
@@ -89,6 +90,12 @@ func (a *agent) configure(ctx context.Context) error {
 // apply tells a fault in the basics from one in an admin's file, without which a node can still boot.
 func apply(ctx context.Context, config api.NodeConfig, machine Machine) (basics, files error) {
 	root := system(machine.Root())
+	// A machine that is not where its record says must not lose its own resolver, or gain an address that leads nowhere.
+	if len(config.Links) > 0 && !machine.Has(config.Links[0]) {
+		if config.NameServer, config.TimeServer = (netip.Addr{}), (netip.Addr{}); config.Links[0].MAC == "" {
+			config.Links = nil
+		}
+	}
 	if err := errors.Join(root.writeBasics(config), machine.Apply(config)); err != nil {
 		basics = fmt.Errorf("setting the node up: %w", err)
 	}

@@ -73,6 +73,11 @@ func (s system) write(file api.File) (changed bool, err error) {
 	}
 	defer func() { _ = next.Cleanup() }()
 	_, err = next.Write(file.Data)
+	const selinux = "security.selinux" // a new file would get its folder's label
+	label := make([]byte, 256)
+	if size, unlabelled := unix.Lgetxattr(path, selinux, label); unlabelled == nil && old.Mode&unix.S_IFMT == unix.S_IFREG {
+		_ = unix.Fsetxattr(int(next.Fd()), selinux, label[:size], 0) // not every file system takes one
+	}
 	if err := errors.Join(err, next.Chown(uid, gid), unix.Fchmod(int(next.Fd()), file.Mode)); err != nil {
 		return false, err
 	}

@@ -44,6 +44,16 @@ func (h Host) setLinks(links []api.Link) error {
 	return errors.Join(err, system(h).replace(linksFile, data, 0o600), saved.apply())
 }
 
+// Has does not go by the device's name, since most machines have an eth0.
+func (Host) Has(link api.Link) bool {
+	if link.MAC != "" {
+		_, err := findLink(link)
+		return err == nil
+	}
+	addresses, _ := netlink.AddrList(nil, unix.AF_INET)
+	return slices.ContainsFunc(addresses, func(own netlink.Addr) bool { return own.IP.Equal(link.Address.Addr().AsSlice()) })
+}
+
 // Restore needs no installer.
 func (h Host) Restore() error {
 	saved, err := h.loadLinks()

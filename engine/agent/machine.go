@@ -18,6 +18,8 @@ type Machine interface {
 	// Apply sets what is not a file: the host name, addresses and clock. Restore sets the addresses as they last were.
 	Apply(api.NodeConfig) error
 	Restore() error
+	// Has reports whether the machine has an interface's MAC address or, where that is not known, its address.
+	Has(api.Link) bool
 	Reboot() error
 	Shutdown() error
 	// Command prepares a program, or refuses to with errNoPrograms.
@@ -38,6 +40,7 @@ type Sandbox string
 func (s Sandbox) Root() string             { return string(s) }
 func (Sandbox) Apply(api.NodeConfig) error { return nil }
 func (Sandbox) Restore() error             { return nil }
+func (Sandbox) Has(api.Link) bool          { return true }
 func (Sandbox) Reboot() error              { return nil }
 func (Sandbox) Shutdown() error            { return nil }
 func (Sandbox) Program() string            { return "" }

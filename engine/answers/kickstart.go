@@ -34,7 +34,7 @@ chmod +x %[1]s
 %%post --nochroot --erroronfail
 set -e
 %[1]s install --root /mnt/sysimage --join %[3]s
-chroot /mnt/sysimage restorecon -R /usr/local/sbin /etc/systemd/system /var/lib/tortuga-agent || true
+chroot /mnt/sysimage restorecon -R /usr/local/sbin /etc /root /var/lib/tortuga-agent || true
 %%end
 `, anacondaAgent, in.AgentURL, in.Join, text)
 }

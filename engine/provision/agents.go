@@ -179,7 +179,7 @@ func (p *Provisioner) markSilent(ctx context.Context) {
 }
 
 func (p *Provisioner) isSilent(node *model.Node, now time.Time) bool {
-	if node.State != model.Installed || node.Identity == nil || node.Off || node.Message != "" {
+	if node.State != model.Installed || node.Identity == nil || node.Off {
 		return false
 	}
 	heard := p.Hub.Presence(node.ID).Heard
@@ -189,6 +189,7 @@ func (p *Provisioner) isSilent(node *model.Node, now time.Time) bool {
 	var excused time.Time
 	p.with(node.ID, func(live *liveNode) { excused = live.excused })
 	step := p.lastStep(node.ID)
-	booting := step.Stage != model.StageReady && step.Time.After(heard) && now.Sub(step.Time) < bootGrace
+	// A boot that has failed since has left a better reason.
+	booting := step.Stage != model.StageReady && step.Time.After(heard.Add(time.Second)) && (step.Stage == model.StageFailed || now.Sub(step.Time) < bootGrace)
 	return !booting && now.After(excused)
 }

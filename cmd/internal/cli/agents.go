@@ -17,7 +17,7 @@ func getJoinToken() *cobra.Command {
 		Short: "Enrol a machine that is already installed",
 		Long: "Print a token with which one running machine can enrol as a node, within a day. The machine then gets\n" +
 			"that node's name, addresses, files and secrets, and any other machine that was this node is refused.",
-		Example: "  tortuga add-nodes --software-profile compute --host-name db1 --installed\n  tortuga get-join-token db1 --script | ssh root@db1 sh",
+		Example: "  tortuga add-nodes --software-profile compute --host-name db1 --ip-address 10.0.0.51 --installed\n  tortuga get-join-token db1 --script | ssh root@db1 sh",
 		Args:    cobra.ExactArgs(1),
 		RunE: run(func(in *invocation) error {
 			input.Node = in.args[0]
