@@ -107,6 +107,8 @@ func plainer(command *cobra.Command, message string) string {
 	switch {
 	case strings.Contains(message, " arg(s), "):
 		return "The form is: " + command.UseLine()
+	case strings.HasPrefix(message, "unknown ") && strings.Contains(command.Use, " -- "):
+		return "A flag is not known; put -- before a command that has its own. The form is: " + command.UseLine()
 	case strings.HasPrefix(message, "unknown shorthand flag"):
 		message, _, _ = strings.Cut(message, " in -") // the rest may be a password
 		return message + "; a long flag starts with two dashes"
