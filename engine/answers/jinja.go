@@ -1,35 +1,19 @@
 package answers
 
 import (
-	"bytes"
-	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	osexec "os/exec"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"strings"
-	"time"
 
 	"github.com/nikolalohinski/gonja/v2"
 	"github.com/nikolalohinski/gonja/v2/exec"
 	"github.com/nikolalohinski/gonja/v2/loaders"
 )
-
-// RendererName is the name under which the engine runs its own program to
-// render a template. One that recurses or loops for ever would otherwise take
-// DHCP down with it.
-const RendererName = "tortuga-render"
-
-const renderLimit = 20 * time.Second
-
-// renderers bounds the processes when a whole room installs at once.
-var renderers = make(chan struct{}, runtime.GOMAXPROCS(0))
 
 // job is what the renderer reads. It also loads the templates that one includes.
 type job struct {
@@ -59,65 +43,23 @@ func CheckTemplate(name, source string) error {
 	return err
 }
 
-func render(work job) (string, error) {
-	renderers <- struct{}{}
-	defer func() { <-renderers }()
-	var in, complaint bytes.Buffer
-	if err := gob.NewEncoder(&in).Encode(work); err != nil {
-		return "", err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), renderLimit)
-	defer cancel()
-	renderer := osexec.CommandContext(ctx, "/proc/self/exe")
-	renderer.Args[0], renderer.Stdin, renderer.Stderr = RendererName, &in, &complaint
-	text, err := renderer.Output()
-	// After a blank line come the stacks of a crash.
-	reason, _, _ := strings.Cut(complaint.String(), "\n\n")
-	switch {
-	case ctx.Err() != nil || strings.Contains(reason, "stack overflow"):
-		return "", errors.New("it loops or calls itself without end")
-	case err != nil && reason != "":
-		return "", errors.New(strings.TrimSpace(reason))
-	}
-	return string(text), err
-}
-
-// RendererMain is the renderer process, and returns its exit status.
-func RendererMain() int {
-	debug.SetMaxStack(16 << 20)
-	work := &job{}
-	err := gob.NewDecoder(os.Stdin).Decode(work)
-	if err == nil {
-		err = work.run(os.Stdout)
-	}
-	if err == nil {
-		return 0
-	}
-	message := err.Error()
-	for _, source := range work.sources {
-		message = strings.ReplaceAll(message, "failed to parse template '"+source+"': ", "")
-	}
-	fmt.Fprint(os.Stderr, message)
-	return 1
-}
-
-func (j *job) run(out io.Writer) error {
+func (j *job) run() (string, error) {
 	config := gonja.DefaultConfig.Inherit()
 	config.StrictUndefined, config.KeepTrailingNewline = j.Source != "", j.Source != ""
 	template, err := exec.NewTemplate(j.Name, config, j, gonja.DefaultEnvironment)
 	if err != nil || j.ParseOnly {
-		return err
+		return "", err
 	}
 	text, err := template.ExecuteToString(exec.NewContext(j.Variables))
-	if j.Source == "" {
-		text += "\n"
-	} else if len(text) > 16<<20 {
-		return errors.New("it makes more than 16 MB")
+	switch {
+	case err != nil:
+		return "", err
+	case j.Source == "":
+		return text + "\n", nil
+	case len(text) > 16<<20:
+		return "", errors.New("it makes more than 16 MB")
 	}
-	if err == nil {
-		_, err = io.WriteString(out, text)
-	}
-	return err
+	return text, nil
 }
 
 func (j *job) Read(name string) (io.Reader, error) {

@@ -61,6 +61,16 @@ func TestAFileThatCannotBeMadeIsToldAndLeavesTheOldOne(t *testing.T) {
 	harness.Eventually(t, "the fault to be over", func() bool { return c.Node("n1").Message == "" && c.Node("n1").State == model.Installed })
 
 	c.refuses("set-node-file /etc/x --source "+file(t, "{% if %}"), int(model.BadTemplate), "--verbatim")
+	c.Run("set-node-file /etc/a --source " + file(t, "{% set kept = secrets.key %}{% macro m() %}{{ m() }}{% endmacro %}a"))
+	c.Run("set-node-file /etc/b --source " + file(t, "{{ kept | default('nothing') }}"))
+	c.Run("set-node-file /etc/c --source " + file(t, "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}"))
+	for range 3 { // one template leaves nothing behind for the next, even by crashing
+		c.Run("preview-node-files n1 /etc/a --reveal")
+		equal(t, c.Run("preview-node-files n1 /etc/b"), "nothing")
+		contains(t, c.Try("preview-node-files n1 /etc/c").Err, "without end")
+	}
+	c.Run("delete-node-file /etc/c")
+	n.kill()
 	c.refuses("set-node-file /etc/x", 8, "--source")
 	c.refuses("set-node-file /etc/hosts --source "+file(t, "x"), 8, "add-dns-record")
 	c.refuses("set-node-file /etc/x --mode 999 --source "+file(t, "x"), 8, "octal")
