@@ -19,7 +19,6 @@ import (
 
 	"cluster/tortuga/adapters"
 	"cluster/tortuga/engine/api"
-	"cluster/tortuga/engine/api/formats"
 	"cluster/tortuga/engine/layout"
 	"cluster/tortuga/store/model"
 )
@@ -103,25 +102,24 @@ func fetch(ctx context.Context, home, tree string, source model.PuppetSettings) 
 // manifestNote holds the path of a checkout's manifest.
 const manifestNote = "tortuga-manifest"
 
+// environmentSetting needs no section above it, as an INI reader would.
+var environmentSetting = regexp.MustCompile(`(?m)^[\x{feff} \t]*(\w+)[ \t]*=(.*)$`)
+
 // adaptEnvironment keeps the site's and the kits' modules in reach, and drops what only a Puppet server can run.
 func adaptEnvironment(folder *os.Root) error {
 	text, err := folder.ReadFile("environment.conf")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	file, err := formats.ParseINI(string(text) + "\n[main]\n")
-	if err != nil {
-		return fmt.Errorf("environment.conf: %w", err)
+	settings := map[string]string{}
+	for _, line := range environmentSetting.FindAllStringSubmatch(string(text), -1) {
+		settings[line[1]] = strings.Trim(line[2], "\"' \t\r")
 	}
-	var modules, manifest string
-	for _, section := range file.Sections {
-		modules, manifest = cmp.Or(modules, section.Get("modulepath")), cmp.Or(manifest, section.Get("manifest"))
-	}
-	paths := strings.Split(cmp.Or(modules, "modules"), ":")
+	paths := strings.Split(cmp.Or(settings["modulepath"], "modules"), ":")
 	if !slices.Contains(paths, "$basemodulepath") {
 		paths = append(paths, "$basemodulepath")
 	}
-	manifest = cmp.Or(manifest, "manifests")
+	manifest := cmp.Or(settings["manifest"], "manifests")
 	if _, err := folder.Stat(manifest); err != nil {
 		return fmt.Errorf("it has no %s; a control repository needs manifests/site.pp, or another manifest that environment.conf names", manifest)
 	}
