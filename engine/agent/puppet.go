@@ -16,6 +16,9 @@ import (
 // appliedMarker exists once a run has succeeded. A diskless node loses it with all that the run did.
 const appliedMarker = "applied"
 
+// ownSettings keep a run out of the folders of a site's own Puppet agent. A report of each would fill a diskless node's memory.
+const ownSettings = "[main]\nreport = false\nlogdir = $vardir/log\nrundir = $vardir/run\npublicdir = $vardir/public\n"
+
 func (a *agent) puppetPath(name string) string { return filepath.Join(a.dir, "puppet", name) }
 
 func (a *agent) runPuppet(ctx context.Context, job *api.PuppetJob, limit time.Duration) (api.Answer, error) {
@@ -40,7 +43,7 @@ func RunPuppet(ctx context.Context, machine Machine, dir string, job *api.Puppet
 	}
 	err = errors.Join(keepParcel(ctx, at("code"), job.Code, parcel), keepParcel(ctx, at("data"), job.Data, parcel),
 		os.WriteFile(at("node.yaml"), []byte(job.Classifier), 0o600), os.WriteFile(at("classify"), []byte("cat \"$TORTUGA_CLASSIFICATION\"\n"), 0o600),
-		os.WriteFile(at("conf/puppet.conf"), []byte("[main]\n"+strings.Join(job.Settings, "\n")+"\n"), 0o600))
+		os.WriteFile(at("conf/puppet.conf"), []byte(ownSettings+strings.Join(job.Settings, "\n")+"\n"), 0o600))
 	if err != nil {
 		return api.Answer{}, err
 	}
