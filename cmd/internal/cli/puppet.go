@@ -27,6 +27,8 @@ func updatePuppetSettings() *cobra.Command {
 			text, err := in.readText(*data)
 			if input.Data = &text; err != nil {
 				return err
+			} else if strings.TrimSpace(text) == "" {
+				return model.Errorf(model.InvalidArgument, "%s is empty; to delete the profile's data, give --data ''", *data)
 			}
 		}
 		return do(in, api.UpdatePuppet, input)
