@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/netip"
 	"os"
 	"regexp"
 	"slices"
@@ -51,10 +52,11 @@ func (u *Updater) dataOf(state *store.State, e *environment) (fs.FS, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.hidden = hiddenIn(own, e)
 	files := map[string][]byte{"hiera.yaml": hierarchy(".", []string{secretsFile, ownFile, profileFile, extraFile, commonFile, terraformFile}),
 		secretsFile: literally(e.secrets), ownFile: own, commonFile: commonData(state, e.profile)}
 	if maps.Copy(files, e.site.files); e.profile.Puppet.TerraformData {
-		files[terraformFile] = u.terraformData(state, e.secrets)
+		files[terraformFile], e.terraform = u.terraformData(state, e.secrets), u.terraformVersion(state)
 	}
 	tree := fstest.MapFS{}
 	for name, data := range files {
@@ -63,6 +65,34 @@ func (u *Updater) dataOf(state *store.State, e *environment) (fs.FS, error) {
 		}
 	}
 	return tree, nil
+}
+
+// shortestHidden spares values such as "true" and "8080", which any log has.
+const shortestHidden = 6
+
+// hiddenIn is what a log must not show: the secrets, the proxy's passwords, and the profile's own data but for addresses.
+func hiddenIn(own []byte, e *environment) map[string]string {
+	hidden := map[string]string{}
+	for _, value := range append(slices.Collect(maps.Values(e.secrets)), e.site.config["proxy_password"], e.site.config["puppet_proxy_http_password"]) {
+		hidden[value] = value
+	}
+	var visit func(*yaml.Node)
+	visit = func(node *yaml.Node) {
+		value := strings.TrimSpace(node.Value)
+		if _, err := netip.ParseAddr(value); err != nil && node.Kind == yaml.ScalarNode && len(value) >= shortestHidden {
+			hidden[value] = value
+		}
+		for i, child := range node.Content {
+			if isKey := node.Kind == yaml.MappingNode && i%2 == 0; !isKey {
+				visit(child)
+			}
+		}
+	}
+	var document yaml.Node
+	_ = yaml.Unmarshal(own, &document) // it has been read once
+	visit(&document)
+	delete(hidden, "")
+	return hidden
 }
 
 // literally writes data in which Hiera finds nothing to interpolate, and Ruby takes no text for a number or a date.

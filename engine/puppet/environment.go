@@ -27,7 +27,10 @@ type environment struct {
 	classes    []string
 	code, data fleet.Parcel
 	manifest   string
-	secrets    map[string]string
+	// terraform is the version of terraform_data.yaml, if the profile takes it.
+	terraform string
+	// hidden has the secrets too.
+	secrets, hidden map[string]string
 }
 
 // wanted is false for a profile whose nodes need no Puppet.

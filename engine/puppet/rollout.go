@@ -173,33 +173,40 @@ func Settle(tx *store.Tx) error {
 // Run updates the profiles that take terraform_data.yaml, once for each batch of changes to it, until the engine ends.
 func (u *Updater) Run() {
 	defer u.rollouts.Wait()
-	var applied, seen string
-	for {
-		state := u.Store.View()
-		var latest string
-		if state.SoftwareProfiles.Find(func(p *model.SoftwareProfile) bool { return p.Puppet.TerraformData }) != nil {
-			latest = api.Hash(u.terraformData(state, nil))
-		}
-		// It waits until the changes have stopped.
-		if latest == seen && latest != applied && applied != "" {
-			u.spread(state)
-		}
-		if latest == seen || applied == "" {
-			applied = latest
-		}
-		seen = latest
+	atStart := u.terraformVersion(u.Store.View())
+	for seen := atStart; ; {
 		select {
-		case <-time.After(5*time.Second + time.Duration(state.Nodes.Len())*time.Millisecond):
+		case <-time.After(5*time.Second + time.Duration(u.Store.View().Nodes.Len())*time.Millisecond):
 		case <-u.Lifetime.Done():
 			return
 		}
+		state := u.Store.View()
+		latest := u.terraformVersion(state)
+		if latest == seen && latest != "" { // the changes have stopped
+			u.spread(state, atStart, latest)
+		}
+		seen = latest
 	}
 }
 
-func (u *Updater) spread(state *store.State) {
+// terraformVersion is empty if no profile takes terraform_data.yaml.
+func (u *Updater) terraformVersion(state *store.State) string {
+	if state.SoftwareProfiles.Find(func(p *model.SoftwareProfile) bool { return p.Puppet.TerraformData }) == nil {
+		return ""
+	}
+	return api.Hash(u.terraformData(state, nil))
+}
+
+// spread updates the nodes whose last run had another version. One that has had none from this engine is taken to have atStart.
+func (u *Updater) spread(state *store.State, atStart, latest string) {
 	nodes, _ := chosen(state, api.Update{})
 	nodes = slices.DeleteFunc(nodes, func(node *model.Node) bool {
-		return !state.SoftwareProfiles.Get(node.SoftwareProfile).Puppet.TerraformData || node.Puppet == nil || node.Puppet.Noop
+		if !state.SoftwareProfiles.Get(node.SoftwareProfile).Puppet.TerraformData || node.Puppet == nil || node.Puppet.Noop {
+			return true
+		}
+		had, _ := u.given.LoadOrStore(node.ID, atStart)
+		// It is stored now, so that an update that cannot start is not tried at every turn.
+		return had == "" || had == latest || !u.given.CompareAndSwap(node.ID, had, latest)
 	})
 	r, err := u.plan(u.Lifetime, state, api.Update{}, nodes, false)
 	if err == nil && len(r.nodes) > 0 {

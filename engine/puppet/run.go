@@ -1,6 +1,7 @@
 package puppet
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -44,6 +45,8 @@ type Updater struct {
 	recent    recentEnvironments
 	ownRun    sync.Mutex
 	rollouts  sync.WaitGroup
+	// given has, by node, the version of terraform_data.yaml in its last run.
+	given sync.Map
 }
 
 const runLimit = time.Hour
@@ -107,8 +110,14 @@ func (u *Updater) apply(id model.ID, e *environment, asked model.PuppetRun) mode
 		return model.Unchanged
 	}
 	run, noop := &asked, asked.Noop
+	if !noop {
+		u.given.Store(id, e.terraform)
+	}
 	answer, err := u.send(node, jobFor(state, node, e, noop), e)
-	log := nodefiles.Conceal(strings.ToValidUTF8(string(answer.Output), "?"), e.secrets)
+	log := nodefiles.Conceal(strings.ToValidUTF8(string(answer.Output), "?"), e.hidden)
+	if answer.Cut {
+		log += "\n(The rest of the log was too long to keep.)\n"
+	}
 	switch {
 	case u.Lifetime.Err() != nil || errors.Is(err, fleet.ErrUnreachable) && noop:
 		return model.Skipped
@@ -118,7 +127,7 @@ func (u *Updater) apply(id model.ID, e *environment, asked model.PuppetRun) mode
 		run.Outcome, run.Summary = model.RunFailed, cmp.Or(answer.Problem, fmt.Sprint(err))
 	case answer.Exit != 0 && answer.Exit != 2:
 		run.Outcome, run.Summary = model.RunFailed, cmp.Or(firstError(log), fmt.Sprint("puppet exited with ", answer.Exit))
-	case noop && strings.Contains(log, "(noop)"):
+	case noop && bytes.Contains(answer.Output, []byte("(noop)")):
 		run.Outcome = model.WouldChange
 	case answer.Exit == 2:
 		run.Outcome = model.Changed
@@ -129,11 +138,16 @@ func (u *Updater) apply(id model.ID, e *environment, asked model.PuppetRun) mode
 	return run.Outcome
 }
 
-var errorLine, codePath = regexp.MustCompile(`(?m)^Error: (.*)$`), regexp.MustCompile(`file: \S*/puppet/code/(environments/production/)?`)
+var (
+	errorLine = regexp.MustCompile(`(?m)^Error: (.*)$`)
+	codePath  = regexp.MustCompile(`file: \S*/puppet/code/(environments/production/)?`)
+	// padding would push the cause off a screen, and keep the same failure of several nodes from being folded.
+	padding = regexp.MustCompile(`Evaluation Error: (Error while evaluating an? [^,]*, )?| on node \S+$`)
+)
 
 func firstError(log string) string {
 	if found := errorLine.FindStringSubmatch(log); found != nil {
-		return codePath.ReplaceAllString(found[1], "file: ")
+		return padding.ReplaceAllString(codePath.ReplaceAllString(found[1], "file: "), "")
 	}
 	return ""
 }
@@ -147,7 +161,7 @@ func jobFor(state *store.State, node *model.Node, e *environment, noop bool) *ap
 		certname = short // as Magic Castle's node definitions have it
 	}
 	return &api.PuppetJob{Code: e.code.Hash, Data: e.data.Hash, Manifest: e.manifest, Classifier: string(classifier), Noop: noop,
-		Facts: append([]string{"hostname=" + short, "fqdn=" + whole}, facts...), Settings: append(e.site.settings(), "certname = "+certname)}
+		Facts: append([]string{"hostname=" + short, "fqdn=" + whole}, facts...), Settings: append(e.site.settings(), "certname = "+strings.ToLower(certname))}
 }
 
 // send has the installer take the same way through the agent's code as any node.
@@ -194,7 +208,7 @@ func (u *Updater) record(id model.ID, run *model.PuppetRun, log string) {
 
 // Forget drops a deleted node's log.
 func (u *Updater) Forget(node *model.Node) {
-	if node.Puppet != nil {
+	if u.given.Delete(node.ID); node.Puppet != nil {
 		go os.Remove(u.logPath(node.ID)) //nolint:errcheck // there may be none
 	}
 }
