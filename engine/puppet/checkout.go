@@ -145,7 +145,7 @@ func adaptOldHiera(folder *os.Root) error {
 	}
 	levels := []string{old.Levels.Value}
 	if old.Levels.Kind != yaml.ScalarNode && old.Levels.Decode(&levels) != nil || old.Levels.Kind == 0 {
-		return errors.New("hiera/hiera.yaml has no list under :hierarchy:")
+		return errors.New("hiera/hiera.yaml has no :hierarchy: list")
 	}
 	for i := range levels {
 		levels[i] += ".yaml"
