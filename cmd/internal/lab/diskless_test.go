@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"cluster/tortuga/cmd/internal/harness"
+	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
 )
 
@@ -44,6 +45,10 @@ func TestBIOSMachineBootsDisklessAndReturnsAfterAHardReset(t *testing.T) {
 	disk := filepath.Join(t.TempDir(), "disk")
 	before := sh(t, "head -c 8M /dev/urandom > %[1]s; sha256sum %[1]s", disk)
 	in.Run("add-nodes --software-profile compute --mac-addr " + mac)
+	source := t.TempDir()
+	write(t, source, files{"token": "{{ node.name }} holds {{ secrets.token }}"})
+	in.Run("set-secret token --software-profile compute --value opensesame")
+	in.Run("set-node-file /etc/lab/token --owner daemon --software-profile compute --source", filepath.Join(source, "token"))
 	machine := powerOn(t, bios, mac, "-drive", "if=virtio,format=raw,file="+disk)
 	first := awaitBoot(in, model.Step{})
 
@@ -51,6 +56,11 @@ func TestBIOSMachineBootsDisklessAndReturnsAfterAHardReset(t *testing.T) {
 	harness.Contains(t, run("hostname; cat /etc/os-release /etc/resolv.conf; ip -4 addr; findmnt -n /; systemctl is-system-running --wait"),
 		"n1.lab", "bookworm", "nameserver "+installerIP, "10.77.0.2/16", "tmpfs", "running")
 	harness.Contains(t, run("getent -s dns hosts head; stat -c %a /usr/bin/passwd /tmp"), installerIP, "4755", "1777")
+	harness.Contains(t, in.Run("run n1 --", "cat /etc/lab/token; stat -c %U:%a /etc/lab/token; id -un"), "n1 holds opensesame", "daemon:600", "root")
+	if facts := harness.Decode[[]api.Health](in, "get-node-health --node n1")[0].Facts; facts == nil || facts.CPUs != 1 || facts.MemoryMB < 900 ||
+		len(facts.Disks) != 1 || len(facts.NICs) != 1 || len(facts.HostKeys) == 0 {
+		t.Errorf("the facts are %+v", facts)
+	}
 	identity := run("touch /root/scribble; cat /etc/machine-id")
 
 	machine.reset()
@@ -61,6 +71,9 @@ func TestBIOSMachineBootsDisklessAndReturnsAfterAHardReset(t *testing.T) {
 	if changes := strings.Count(in.Run("events --no-follow"), "n1.lab now "); changes != 2 {
 		t.Errorf("the state changed %d times, want Provisioned and Installed only", changes)
 	}
+	harness.Contains(t, in.Run("run n1 -- cat /etc/lab/token"), "n1 holds opensesame")
+	in.Run("shutdown-node --node n1")
+	harness.Eventually(t, "the machine to power off", func() bool { return strings.Contains(machine.screen(), "reboot: Power down") })
 	if after := sh(t, "sha256sum %s", disk); after != before {
 		t.Error("a diskless boot wrote to the disk")
 	}
