@@ -20,14 +20,14 @@ func (s *Store) Session(admin model.ID, entry func() model.AuditEntry) *Session 
 	return &Session{store: s, admin: admin, entry: entry}
 }
 
-// actor is looked up afresh, so that a change of rights holds at once.
-func (s *Session) actor(state *State) *model.Admin {
-	switch admin := state.Admins.Get(s.admin); {
-	case admin != nil && admin.ID == state.Settings().Admin:
+// ActorOf is an admin with their present rights. Callers look it up afresh, so that a change holds at once.
+func (s *State) ActorOf(id model.ID) *model.Admin {
+	switch admin := s.Admins.Get(id); {
+	case admin != nil && admin.ID == s.Settings().Admin:
 		main := *admin
 		main.RunsCommands = true
 		return &main
-	case admin != nil || s.admin == 0:
+	case admin != nil || id == 0:
 		return admin
 	}
 	return &model.Admin{Name: "deleted", Restricted: true, ReadOnly: true}
@@ -51,7 +51,7 @@ func (s *Session) checkExpected(state *State) error {
 // View returns the latest committed state.
 func (s *Session) View() *State {
 	state := *s.store.View()
-	state.Actor = s.actor(&state)
+	state.Actor = state.ActorOf(s.admin)
 	return &state
 }
 
@@ -59,7 +59,7 @@ func (s *Session) View() *State {
 func (s *Session) Update(apply func(*Tx) error) error {
 	entry := s.entry()
 	err := s.store.Update(func(tx *Tx) error {
-		tx.Actor, tx.Owner = s.actor(tx.State), s.admin
+		tx.Actor, tx.Owner = tx.ActorOf(s.admin), s.admin
 		if err := s.checkExpected(tx.State); err != nil {
 			return err
 		} else if err := apply(tx); err != nil {

@@ -99,18 +99,14 @@ func apply(ctx context.Context, config api.NodeConfig, machine Machine) (basics,
 	if err := errors.Join(root.writeBasics(config), machine.Apply(config)); err != nil {
 		basics = fmt.Errorf("setting the node up: %w", err)
 	}
+	changed, files := root.setTimeServer(config)
+	if changed {
+		execute(ctx, machine, time.Minute, nil, "sh", "-c", "for unit in chrony chronyd systemd-timesyncd; do systemctl try-restart --no-block $unit; done")
+	}
 	if config.Problem != "" {
-		files = errors.New(config.Problem)
+		files = errors.Join(files, errors.New(config.Problem))
 	}
-	commands, err := root.writeFiles(config)
-	files = errors.Join(files, err)
-	for _, line := range commands {
-		answer := execute(ctx, machine, time.Minute, nil, "sh", "-c", line)
-		if answer.Exit != 0 || answer.Problem != "" && answer.Problem != errNoPrograms.Error() {
-			files = errors.Join(files, fmt.Errorf("after a change of its file, %q failed: %s", line, cmp.Or(answer.Problem, string(answer.Errors), fmt.Sprint("exit ", answer.Exit))))
-		}
-	}
-	return basics, files
+	return basics, errors.Join(files, keepFiles(ctx, config, machine))
 }
 
 func (a *agent) ready() api.Readiness {

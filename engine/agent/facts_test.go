@@ -48,12 +48,12 @@ func TestTheTimeServerIsAddedOnceToTheServiceThatTheSystemHas(t *testing.T) {
 		"etc/systemd/timesyncd.conf": {"etc/systemd/timesyncd.conf.d/tortuga.conf", "NTP=10.0.0.1"},
 	} {
 		root := made(t, map[string]string{has: "# the site's"})
-		for _, restarts := range []int{1, 0} {
-			commands, err := root.writeFiles(api.NodeConfig{TimeServer: netip.MustParseAddr("10.0.0.1")})
+		for _, first := range []bool{true, false} {
+			changed, err := root.setTimeServer(api.NodeConfig{TimeServer: netip.MustParseAddr("10.0.0.1")})
 			must(t, err)
 			own, _ := root.read(has)
-			if text, _ := root.read(want[0]); len(commands) != restarts || strings.Count(string(text), want[1]) != 1 || !strings.Contains(string(own), "the site's") {
-				t.Errorf("with %s: %d restarts, and\n%s", has, len(commands), text)
+			if text, _ := root.read(want[0]); changed != first || strings.Count(string(text), want[1]) != 1 || !strings.Contains(string(own), "the site's") {
+				t.Errorf("with %s: changed is %t, and\n%s", has, changed, text)
 			}
 		}
 	}

@@ -46,6 +46,11 @@ func (s system) replace(name string, data []byte, mode fs.FileMode) error {
 // write swaps a file in whole, with its owner and mode, unless it is so already.
 // It also replaces a link, such as the one that systemd-resolved makes of resolv.conf.
 func (s system) write(file api.File) (changed bool, err error) {
+	return s.writeAfter(file, func() error { return nil })
+}
+
+// writeAfter calls first only if the file is about to change.
+func (s system) writeAfter(file api.File, first func() error) (changed bool, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("writing %s: %w", file.Path, err)
@@ -60,9 +65,12 @@ func (s system) write(file api.File) (changed bool, err error) {
 		return false, err
 	}
 	var old unix.Stat_t
-	if unix.Lstat(path, &old) == nil && old.Mode&unix.S_IFMT == unix.S_IFDIR {
-		return false, errors.New("that is a folder; give the file's whole path")
-	} else if old.Mode == unix.S_IFREG|file.Mode && (uid < 0 || old.Uid == uint32(uid)) && (gid < 0 || old.Gid == uint32(gid)) {
+	_ = unix.Lstat(path, &old) // it may be new
+	if err := s.checkReplaceable(file.Path, old.Mode&unix.S_IFMT); err != nil {
+		return false, err
+	}
+	sameOwner := old.Uid == uint32(uid) || uid < 0 && old.Uid == uint32(os.Geteuid())
+	if old.Mode == unix.S_IFREG|file.Mode && sameOwner && (gid < 0 || old.Gid == uint32(gid)) {
 		if current, err := os.ReadFile(path); err == nil && bytes.Equal(current, file.Data) {
 			return false, nil
 		}
@@ -81,7 +89,21 @@ func (s system) write(file api.File) (changed bool, err error) {
 	if err := errors.Join(err, next.Chown(uid, gid), unix.Fchmod(int(next.Fd()), file.Mode)); err != nil {
 		return false, err
 	}
+	if err := first(); err != nil {
+		return false, err
+	}
 	return true, next.CloseAtomicallyReplace()
+}
+
+// checkReplaceable spares folders and devices, and links to folders such as /bin.
+func (s system) checkReplaceable(name string, kind uint32) error {
+	target, _ := securejoin.SecureJoin(filepath.Clean(string(s)), name)
+	if info, err := os.Stat(target); err == nil && info.IsDir() {
+		return errors.New("that is a folder; give the file's whole path")
+	} else if kind != 0 && kind != unix.S_IFREG && kind != unix.S_IFLNK {
+		return errors.New("that is a device, pipe or socket; give another path")
+	}
+	return nil
 }
 
 // flush makes all that was written to a folder's file system durable.

@@ -134,7 +134,7 @@ func (a *agent) startSuccessor() {
 	defer a.mu.Unlock()
 	if a.successor != "" && len(a.working) == 0 {
 		slog.Info("starting the installer's agent in place of this one")
-		slog.Warn("cannot start it", "error", syscall.Exec(a.successor, os.Args, os.Environ()))
+		slog.Warn("cannot start it", "error", syscall.Exec(a.successor, []string{a.successor, "run", "--state", a.dir}, os.Environ()))
 		a.successor = ""
 	}
 }

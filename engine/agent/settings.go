@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,28 +32,29 @@ func (s system) writeBasics(config api.NodeConfig) error {
 	}
 	_, err = s.place(keys, 0o700)
 	_, hostsErr := s.replaceBlock("etc/hosts", hosts, "127.0.0.1 localhost\n::1 localhost\n", 0o644)
-	_, keysErr := s.replaceBlock(keys, config.AuthorizedKeys, "", 0o600)
-	err = errors.Join(err, hostsErr, keysErr, s.replace("etc/hostname", []byte(config.HostName+"\n"), 0o644))
-	if config.NameServer.IsValid() && !slices.ContainsFunc(config.Files, func(file api.File) bool { return file.Path == "/etc/resolv.conf" }) {
-		// With the installer down, names that /etc/hosts lacks should fail quickly.
-		err = errors.Join(err, s.replace("etc/resolv.conf", fmt.Appendf(nil, "search %s\nnameserver %s\noptions timeout:2\n", config.Search, config.NameServer), 0o644))
+	if err = errors.Join(err, hostsErr); !config.KeepKeys {
+		_, keysErr := s.replaceBlock(keys, config.AuthorizedKeys, "", 0o600)
+		err = errors.Join(err, keysErr)
 	}
-	return err
+	return errors.Join(err, s.replace("etc/hostname", []byte(config.HostName+"\n"), 0o644), s.setResolver(config))
 }
 
-// writeFiles returns the commands that its changes call for, each once.
-func (s system) writeFiles(config api.NodeConfig) (commands []string, err error) {
-	changed, err := s.setTimeServer(config)
-	if changed {
-		commands = []string{"for unit in chrony chronyd systemd-timesyncd; do systemctl try-restart --no-block $unit 2>/dev/null; done; true"}
+// setResolver keeps the system's own file, and puts it back when the installer no longer serves names.
+func (s system) setResolver(config api.NodeConfig) error {
+	const name, mark = "etc/resolv.conf", "# Written by tortuga-agent\n"
+	path, err := s.place(name, 0o755)
+	current, _ := s.read(name) // there may be none
+	switch own, ours := path+".before-tortuga", strings.HasPrefix(string(current), mark); {
+	case err != nil || !ours && !config.NameServer.IsValid():
+		return err
+	case !config.NameServer.IsValid():
+		_ = os.Rename(own, path) // as above
+		return nil
+	case !ours:
+		_ = os.Link(path, own) // the first copy stays
 	}
-	for _, file := range config.Files {
-		changed, fileErr := s.write(file)
-		if err = errors.Join(err, fileErr); changed && file.OnChange != "" && !slices.Contains(commands, file.OnChange) {
-			commands = append(commands, file.OnChange)
-		}
-	}
-	return commands, err
+	// With the installer down, names that /etc/hosts lacks should fail quickly.
+	return s.replace(name, fmt.Appendf(nil, mark+"search %s\nnameserver %s\noptions timeout:2\n", config.Search, config.NameServer), 0o644)
 }
 
 // setTimeServer points whichever time service the system has at the installer.

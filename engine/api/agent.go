@@ -115,7 +115,7 @@ type NodeConfig struct {
 	// Hosts are the first lines for /etc/hosts.
 	Hosts []string `json:"hosts"`
 	Links []Link   `json:"links"`
-	// NameServer and TimeServer are unset while their components are off.
+	// NameServer and TimeServer are unset while their components are off, or a node file does their job.
 	NameServer netip.Addr `json:"nameServer,omitzero"`
 	Now        time.Time  `json:"now"`
 	// Problem says which file could not be made.
@@ -123,6 +123,8 @@ type NodeConfig struct {
 	// Program is the hash of the agent that the node should run.
 	Program string `json:"program,omitempty"`
 	Proxy   string `json:"proxy,omitempty"`
+	// KeepKeys is for when the admins' keys cannot be read, which must lock nobody out.
+	KeepKeys bool `json:"keepKeys,omitempty"`
 	// KeepProxy is for when the site's data cannot be read, which must not cut a node off.
 	KeepProxy bool `json:"keepProxy,omitempty"`
 	// Renew asks for a new key.

@@ -47,7 +47,7 @@ const MaxNodeFile = 1 << 20
 type NodeFileChange struct {
 	NodeFileChoice
 	Content  *[]byte `json:"content,omitempty" jsonschema:"in base64; needed for a new file"`
-	Mode     *string `json:"mode,omitempty" jsonschema:"in octal; at first 644, or 600 if it uses secrets or is not text"`
+	Mode     *string `json:"mode,omitempty" jsonschema:"in octal; if it is never given or is empty, 644, or 600 if it uses secrets or is not text"`
 	OnChange *string `json:"onChange,omitempty" jsonschema:"a command for a node whose copy has changed"`
 	Owner    *string `json:"owner,omitempty" jsonschema:"USER[:GROUP]"`
 	Verbatim *bool   `json:"verbatim,omitempty" jsonschema:"the content is no template"`

@@ -12,7 +12,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -94,26 +94,23 @@ func ParseRequest(der []byte) (key crypto.PublicKey, keyHash string, err error) 
 	return request.PublicKey, api.Hash(request.RawSubjectPublicKeyInfo), nil
 }
 
-// Issue makes a certificate that speaks for one node.
-func (a *Authority) Issue(node *model.Node, key crypto.PublicKey) ([]byte, error) {
-	subject := pkix.Name{CommonName: model.ShortName(node.Name), SerialNumber: strconv.FormatUint(uint64(node.ID), 10)}
+// Issue makes a certificate that speaks for one enrolment of one node.
+func (a *Authority) Issue(node *model.Node, identity model.Identity, key crypto.PublicKey) ([]byte, error) {
+	subject := pkix.Name{CommonName: model.ShortName(node.Name), SerialNumber: fmt.Sprint(uint64(node.ID), " ", identity.Renewals), Organization: []string{identity.TokenHash}}
 	return x509.CreateCertificate(rand.Reader, template(subject, x509.ExtKeyUsageClientAuth), a.certificate, key, a.key)
 }
 
-// KeyOf is the hash of the key that a connection presented.
-func KeyOf(connection *tls.ConnectionState) string {
-	return api.Hash(connection.PeerCertificates[0].RawSubjectPublicKeyInfo)
-}
-
-// NodeOf returns the node whose current certificate a connection presented.
-func NodeOf(state *store.State, connection *tls.ConnectionState) (*model.Node, error) {
+// NodeOf returns the node whose certificate a connection presented, and the identity in that. It takes a later key than
+// the stored one, so that neither a crash while renewing nor an older backup locks a node out.
+func NodeOf(state *store.State, connection *tls.ConnectionState) (*model.Node, model.Identity, error) {
 	if connection != nil && len(connection.VerifiedChains) > 0 {
+		var id model.ID
 		certificate := connection.PeerCertificates[0]
-		id, _ := strconv.ParseUint(certificate.Subject.SerialNumber, 10, 64)
-		node := state.Nodes.Get(model.ID(id))
-		if node != nil && node.Identity.Knows(KeyOf(connection)) {
-			return node, nil
+		shown := model.Identity{KeyHash: api.Hash(certificate.RawSubjectPublicKeyInfo), TokenHash: strings.Join(certificate.Subject.Organization, "")}
+		_, _ = fmt.Sscan(certificate.Subject.SerialNumber, &id, &shown.Renewals) // we wrote it
+		if node := state.Nodes.Get(id); node != nil && node.Identity.Admits(shown) {
+			return node, shown, nil
 		}
 	}
-	return nil, model.Errorf(model.NotAuthorised, "This is not the certificate of a current node; the node was deleted or enrolled again, so boot it from the network, or use get-join-token")
+	return nil, model.Identity{}, model.Errorf(model.NotAuthorised, "This is not the certificate of a current node; the node was deleted or enrolled again, so boot it from the network, or use get-join-token")
 }

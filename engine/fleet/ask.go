@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -58,25 +57,32 @@ func (h *Hub) Ask(ctx context.Context, node *model.Node, order api.Order, parcel
 	if err != nil {
 		return api.Answer{}, err
 	}
+	grace := answerTime
+	if order.Kind == api.PingOrder && order.Limit > 0 {
+		grace = 0
+	}
 	// The agent keeps to the limit itself. This is for one that has stopped without a word.
-	overdue := time.NewTimer(order.Limit + answerTime)
+	overdue := time.NewTimer(order.Limit + grace)
 	defer overdue.Stop()
 	go wire.Send(order) //nolint:errcheck // Serve notices a broken connection
-	answer := api.Answer{Problem: fmt.Sprintf("no answer in %s, so it may or may not have been done", order.Limit)}
+	answer := api.Answer{Problem: "its agent does not answer"}
+	if order.Kind != api.PingOrder {
+		answer.Problem += ", so it may or may not have been done"
+	}
 	select {
 	case answer = <-e.answer:
 		answer.Problem = model.Printable(model.Clip(answer.Problem, 1000))
 		return answer, nil
 	case <-overdue.C:
 	case <-ctx.Done():
-		err = ctx.Err()
+		answer.Problem = "the engine stopped waiting, so it may or may not have been done"
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if delete(a.waiting, order.ID); a.wire != nil {
 		go a.wire.Send(api.Order{Kind: api.CancelOrder, ID: order.ID}) //nolint:errcheck // as above
 	}
-	return answer, err
+	return answer, nil
 }
 
 // enlist numbers an order, after waiting for an agent that is likely to be on its way back.
@@ -96,12 +102,13 @@ func (h *Hub) enlist(ctx context.Context, node *model.Node, order *api.Order, e 
 			expected = a.heard.Add(answerTime)
 		}
 		h.mu.Unlock()
-		if node.Identity == nil || node.Off || node.Identity.Issued.After(h.Started) && a == nil || time.Now().After(expected) {
+		neverCame := node.Identity == nil || a == nil && node.Identity.Issued.After(h.Started)
+		if neverCame || node.Off || time.Now().After(expected) {
 			return nil, nil, ErrUnreachable
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
-	return nil, nil, ctx.Err()
+	return nil, nil, errors.New("it was called off before it began")
 }
 
 // Answers tests for life, since a machine that was reset leaves its connection open. If ctx ends, it is in doubt and says yes.

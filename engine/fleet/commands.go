@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -47,22 +48,25 @@ func (h *Hub) change(ctx context.Context, s *store.Session, in api.Sweep, deed s
 	if err != nil {
 		return nil, err
 	}
-	outcomes, err := h.sweep(ctx, s.View(), nodes, in, order, parcels...)
+	outcomes, err := h.sweep(ctx, s, nodes, in, order, parcels...)
 	if err != nil {
 		return nil, err
 	}
-	return outcomes, s.Note([]string{model.Clip(deed+" "+model.Plural(len(nodes), "node")+": "+model.Fold(inventory.NamesOf(nodes)), 64<<10)})
+	deeds := []string{model.Clip(deed+" "+model.Plural(len(nodes), "node")+": "+model.Fold(inventory.NamesOf(nodes)), 64<<10)}
+	if len(in.Spec)+len(order.Command) > 300 { // the entry's own copy of the input may be cut
+		deeds = append(deeds, order.Command)
+	}
+	return outcomes, s.Note(deeds)
 }
 
 // Ping needs only sight of the nodes.
 func (h *Hub) Ping(ctx context.Context, s *store.Session, in api.Sweep) (Outcomes, error) {
-	state := s.View()
-	nodes, err := inventory.SelectOthers(state, in.Spec)
+	nodes, err := inventory.SelectOthers(s.View(), in.Spec)
 	if err != nil {
 		return nil, err
 	}
 	in.Seconds, in.Fanout = cmp.Or(in.Seconds, 1), cmp.Or(in.Fanout, maxFanout)
-	return h.sweep(ctx, state, nodes, in, api.Order{Kind: api.PingOrder})
+	return h.sweep(ctx, s, nodes, in, api.Order{Kind: api.PingOrder})
 }
 
 const (
@@ -70,21 +74,37 @@ const (
 	maxLimit                 = 7 * 24 * time.Hour
 )
 
-// sweep also gives an outcome for each name that no node has, so that a slip cannot pass for success.
-func (h *Hub) sweep(ctx context.Context, state *store.State, nodes []*model.Node, in api.Sweep, order api.Order, parcels ...Parcel) (Outcomes, error) {
+// missed has an outcome for each term of a nodespec that leads to no agent, so that a slip cannot pass for success.
+func missed(state *store.State, text string, nodes []*model.Node) (outcomes []api.Outcome) {
+	for _, name := range inventory.Unmatched(state, text).Unmatched {
+		outcomes = append(outcomes, api.Outcome{Node: name, Problem: "there is no such node"})
+	}
+	spec, _ := model.ParseNodeSpec(text) // it has selected the nodes
+	for _, pattern := range spec.Patterns {
+		if !slices.ContainsFunc(nodes, func(node *model.Node) bool { return pattern.Matches(node.Name) }) {
+			outcomes = append(outcomes, api.Outcome{Node: string(pattern), Problem: "it matches no node"})
+		}
+	}
+	if installer := state.Installer().Name; slices.ContainsFunc(spec.Names, func(name string) bool { return model.ShortName(name) == model.ShortName(installer) }) {
+		outcomes = append(outcomes, api.Outcome{Node: installer, Problem: "the installer has no agent"})
+	}
+	return outcomes
+}
+
+func (h *Hub) sweep(ctx context.Context, s *store.Session, nodes []*model.Node, in api.Sweep, order api.Order, parcels ...Parcel) (Outcomes, error) {
 	fanout, seconds := cmp.Or(in.Fanout, defaultFanout), cmp.Or(in.Seconds, 60)
 	if fanout < 1 || fanout > maxFanout || !(seconds > 0 && seconds <= maxLimit.Seconds()) {
 		return nil, model.Errorf(model.InvalidArgument, "Give a fan-out from 1 to %d, and a timeout of up to a week", maxFanout)
 	}
 	order.Limit = time.Duration(seconds * float64(time.Second))
-	unmatched := inventory.Unmatched(state, in.Spec).Unmatched
+	unmatched := missed(s.View(), in.Spec, nodes)
 	return func(yield func(api.Outcome) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		var workers sync.WaitGroup
 		todo, done := make(chan *model.Node, len(nodes)), make(chan api.Outcome, len(unmatched))
-		for _, name := range unmatched {
-			done <- api.Outcome{Node: name, Problem: "there is no such node"}
+		for _, outcome := range unmatched {
+			done <- outcome
 		}
 		for _, node := range nodes {
 			todo <- node
@@ -93,7 +113,7 @@ func (h *Hub) sweep(ctx context.Context, state *store.State, nodes []*model.Node
 		for range min(fanout, len(nodes)) {
 			workers.Go(func() {
 				for node := range todo {
-					done <- h.outcome(ctx, node, order, parcels)
+					done <- h.outcome(ctx, s.View().Actor, node, order, parcels)
 				}
 			})
 		}
@@ -108,7 +128,10 @@ func (h *Hub) sweep(ctx context.Context, state *store.State, nodes []*model.Node
 	}, nil
 }
 
-func (h *Hub) outcome(ctx context.Context, node *model.Node, order api.Order, parcels []Parcel) api.Outcome {
+func (h *Hub) outcome(ctx context.Context, actor *model.Admin, node *model.Node, order api.Order, parcels []Parcel) api.Outcome {
+	if order.Kind != api.PingOrder && (api.RunCommand.Permit(actor) != nil || !actor.Controls(node)) {
+		return api.Outcome{Node: node.Name, Problem: "you lost the right before its turn"}
+	}
 	began := time.Now()
 	answer, err := h.Ask(ctx, node, order, parcels...)
 	if err != nil {

@@ -58,7 +58,8 @@ func (c *call) compareNodes(state *store.State, profile *model.SoftwareProfile) 
 		if node == nil || node == state.Installer() || profile.Name != model.InstallerProfile && node.SoftwareProfile != profile.ID {
 			return model.HookNode{}, false
 		}
-		told := model.HookNode{ID: node.ID, Name: node.Name, SoftwareProfile: state.SoftwareProfiles.Get(node.SoftwareProfile).Name, HardwareProfile: state.HardwareProfiles.Get(node.HardwareProfile).Name}
+		told := model.HookNode{ID: node.ID, Name: node.Name, SoftwareProfileID: node.SoftwareProfile,
+			SoftwareProfile: state.SoftwareProfiles.Get(node.SoftwareProfile).Name, HardwareProfile: state.HardwareProfiles.Get(node.HardwareProfile).Name}
 		if len(node.NICs) > 0 && node.NICs[0].IP.IsValid() {
 			told.IP = node.NICs[0].IP.String()
 		}
@@ -69,10 +70,13 @@ func (c *call) compareNodes(state *store.State, profile *model.SoftwareProfile) 
 	for _, told := range c.before.Nodes {
 		node := state.Nodes.Get(told.ID)
 		now, belongs := describe(node)
-		if !belongs || now.Name != told.Name || now.IP != told.IP || now.SoftwareProfile != told.SoftwareProfile {
+		if !belongs || now.Name != told.Name || now.IP != told.IP || now.SoftwareProfileID != told.SoftwareProfileID {
 			told.Reinstalling = false
 			c.event, c.nodes = model.OnDeleted, append(c.nodes, told)
 			continue
+		}
+		if now.Reinstalling = told.Reinstalling; now != told { // a profile has a new name
+			told, changed = now, true
 		}
 		if !told.Reinstalling && (node.State == model.Expired || node.State == model.Provisioned) {
 			told.Reinstalling, changed = true, true

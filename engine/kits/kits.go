@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/catalog"
@@ -50,7 +51,14 @@ func Get(state *store.State, in api.Target) (api.Kit, error) {
 }
 
 // Delete removes a kit's record, and then its files.
-func (s *Shelf) Delete(_ context.Context, session *store.Session, in api.KitDeletion) (api.None, error) {
+func (s *Shelf) Delete(ctx context.Context, session *store.Session, in api.KitDeletion) (api.None, error) {
+	// A script that disables a component and then deletes its kit should not have to wait itself.
+	for began := time.Now(); !in.Force && ctx.Err() == nil && time.Since(began) < 30*time.Second; time.Sleep(100 * time.Millisecond) {
+		state := session.View()
+		if kit, err := Get(state, in.Target); err != nil || owedHook(state, kit.ID) == nil || owedHook(state, kit.ID).Error != "" {
+			break
+		}
+	}
 	s.placing.Lock()
 	defer s.placing.Unlock()
 	var dir string
@@ -60,6 +68,9 @@ func (s *Shelf) Delete(_ context.Context, session *store.Session, in api.KitDele
 			return err
 		} else if !found.IsRemovable {
 			return model.Errorf(model.OperationFailed, "Kit [%s] is built in and cannot be deleted; disable its components instead", found.Name)
+		}
+		if owed := owedHook(tx.State, found.ID); owed != nil && !in.Force {
+			return model.Errorf(model.KitInUse, "The disable hook of component [%s] has yet to succeed; see 'tortuga status' and try again, or use --force to do without it", owed.Component.Name)
 		}
 		if err := takeOffProfiles(tx, found, in.Force); err != nil {
 			return err
@@ -78,6 +89,14 @@ func (s *Shelf) Delete(_ context.Context, session *store.Session, in api.KitDele
 		remove(dir)
 	}
 	return api.None{}, err
+}
+
+// owedHook finds a component of a kit that has been disabled, and whose hooks have not heard so.
+func owedHook(state *store.State, kit model.ID) *model.HookLedger {
+	return state.HookLedgers.Find(func(ledger *model.HookLedger) bool {
+		profile := state.SoftwareProfiles.Get(ledger.Profile)
+		return ledger.Component.KitID == kit && (profile == nil || !slices.Contains(profile.Components, ledger.Component))
+	})
 }
 
 func takeOffProfiles(tx *store.Tx, kit api.Kit, force bool) error {

@@ -99,7 +99,9 @@ func (c *Cluster) TagIPs() map[string][]string {
 	return addresses
 }
 
-var others = regexp.MustCompile(`\{[{%][^}]*\b(nodes|tag_ip)\b`)
+var tags, others = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}`), regexp.MustCompile(`\b(nodes|tag_ip)\b`)
 
 // NamesOthers reports whether a template needs the Cluster.
-func NamesOthers(template string) bool { return others.MatchString(template) }
+func NamesOthers(template string) bool {
+	return slices.ContainsFunc(tags.FindAllString(template, -1), others.MatchString)
+}

@@ -79,16 +79,14 @@ func find(state *store.State, in api.NodeFileChoice) (model.NodeFile, error) {
 }
 
 // agentsOwn are the files that the agent writes by itself.
-var agentsOwn = regexp.MustCompile(`^/(etc/hosts|etc/hostname|root/\.ssh/authorized_keys|var/lib/tortuga-agent/.*|usr/local/sbin/tortuga-agent)$`)
+var agentsOwn = regexp.MustCompile(`^/(etc/hosts|etc/hostname|root/\.ssh/authorized_keys|var/lib/tortuga-agent/.*|usr/local/sbin/tortuga-agent)(/.*)?$`)
 
-// Set adds a file or changes one. A template must parse.
+// Set adds a file or changes one. A template is tried first, since a faulty one would keep every new node from becoming Installed.
 func (k *Keeper) Set(_ context.Context, s *store.Session, in api.NodeFileChange) (result api.NodeFile, err error) {
-	// First on trial, because parsing takes a process, which a write must not wait for.
+	// Outside the write, which must not wait for another process.
 	file, content, err := k.changed(s.View(), in)
 	if err == nil && isTemplate(file, content) {
-		if err = answers.CheckTemplate(file.Path, string(content)); err != nil {
-			err = model.Errorf(model.BadTemplate, "The template for %s is faulty (%v); correct it, or give --verbatim if it is no template", file.Path, err)
-		}
+		err = k.try(s.View(), file, string(content))
 	}
 	if err != nil {
 		return result, err
@@ -102,6 +100,30 @@ func (k *Keeper) Set(_ context.Context, s *store.Session, in api.NodeFileChange)
 		return err
 	})
 	return result, err
+}
+
+// try renders a template for one node that would get it, or only parses it if there is none.
+func (k *Keeper) try(state *store.State, file *model.NodeFile, template string) error {
+	if err := answers.CheckTemplate(file.Path, template); err != nil {
+		return model.Errorf(model.BadTemplate, "The template for %s is faulty (%v); correct it, or give --verbatim if it is no template", file.Path, err)
+	}
+	for node := range state.Nodes.All() {
+		scopes := scopesOf(node)
+		at := slices.Index(scopes, file.Scope)
+		overridden := func(scope model.ID) bool { return state.NodeFiles.Named(store.ScopedKey(scope, file.Path)) != nil }
+		if at < 0 || node == state.Installer() || slices.ContainsFunc(scopes[at+1:], overridden) {
+			continue
+		}
+		secrets, err := k.Secrets(state, node.SoftwareProfile)
+		if err == nil {
+			_, err = k.render(state, node, []*model.NodeFile{file}, NewCluster(state), secrets)
+		}
+		if err != nil {
+			return model.Errorf(model.BadTemplate, "For node [%s], %s", node.Name, strings.ReplaceAll(err.Error(), "see preview-node-files", "correct it, or set its secrets first"))
+		}
+		break
+	}
+	return nil
 }
 
 func (k *Keeper) changed(state *store.State, in api.NodeFileChange) (_ *model.NodeFile, content []byte, err error) {
@@ -131,12 +153,16 @@ func (k *Keeper) changed(state *store.State, in api.NodeFileChange) (_ *model.No
 		}
 	}
 	secret := !utf8.Valid(content) || strings.Contains(text, "PRIVATE KEY") || isTemplate(&file, content) && strings.Contains(text, "secrets")
+	if in.Mode != nil {
+		file.ModeGiven = *in.Mode != ""
+	}
 	switch {
-	case in.Mode != nil:
+	case file.ModeGiven && in.Mode != nil:
 		file.Mode, err = model.ParseMode(*in.Mode)
-	case file.ID == 0 && secret:
+	case file.ModeGiven:
+	case secret:
 		file.Mode = 0o600
-	case file.ID == 0:
+	default:
 		file.Mode = 0o644
 	}
 	return &file, content, err

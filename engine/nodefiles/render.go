@@ -15,18 +15,28 @@ import (
 	"cluster/tortuga/store/model"
 )
 
+// scopesOf go from the widest to the narrowest.
+func scopesOf(node *model.Node) []model.ID {
+	return []model.ID{0, node.HardwareProfile, node.SoftwareProfile, node.ID}
+}
+
 // filesOf has, for each path, the file of the narrowest scope.
 func filesOf(state *store.State, node *model.Node) []*model.NodeFile {
 	if state.NodeFiles.Len() == 0 {
 		return nil
 	}
 	byPath := map[string]*model.NodeFile{}
-	for _, scope := range []model.ID{0, node.HardwareProfile, node.SoftwareProfile, node.ID} {
+	for _, scope := range scopesOf(node) {
 		for file := range state.NodeFiles.In(scope) {
 			byPath[file.Path] = file
 		}
 	}
 	return slices.SortedFunc(maps.Values(byPath), func(a, b *model.NodeFile) int { return strings.Compare(a.Path, b.Path) })
+}
+
+// Has reports whether a node gets any of these paths.
+func Has(state *store.State, node *model.Node, paths ...string) bool {
+	return slices.ContainsFunc(filesOf(state, node), func(file *model.NodeFile) bool { return slices.Contains(paths, file.Path) })
 }
 
 // Fingerprint changes whenever Render might give something else, and costs no rendering.

@@ -116,6 +116,9 @@ func (a *agentFiles) initrd(arch model.Arch) (string, error) {
 // Warnings say which kits lack an agent or their files, and which of the actor's profiles their files.
 func (p *Provisioner) Warnings(state *store.State) []string {
 	warnings := []string{}
+	if _, err := os.ReadFile(p.root.AuthorizedKeys()); err != nil && !errors.Is(err, os.ErrNotExist) {
+		warnings = append(warnings, fmt.Sprintf("nodes keep the SSH keys that they have, and new ones get none (%v); make that a file that the engine can read", err))
+	}
 	for kit := range state.OSKits.All() {
 		if _, err := p.agents.executable(kit.Arch); err != nil && !slices.Contains(warnings, err.Error()) {
 			warnings = append(warnings, err.Error())

@@ -49,12 +49,18 @@ func (p *Provisioner) amend(id model.ID, change func(*model.Node)) {
 			return nil
 		}
 		node := *old
-		change(&node)
+		if change(&node); reflect.DeepEqual(&node, old) {
+			return nil
+		}
 		return tx.Put(&node)
 	})
 }
 
-const firstRunFailed = "its first Puppet run failed"
+// These messages also say, across a restart of the engine, where a node stands.
+const (
+	firstRunFailed = "its first Puppet run failed"
+	fellSilent     = "its agent has fallen silent; check its power and network, and 'systemctl status tortuga-agent' on it"
+)
 
 // awaitsPuppet is true from the start of a first run until one has succeeded.
 func (p *Provisioner) awaitsPuppet(node *model.Node) bool {
@@ -80,6 +86,12 @@ func (p *Provisioner) AfterPuppet(id model.ID, run *model.PuppetRun) {
 // settle records whether a node has taken its settings. starting also lifts a state that it had while away.
 func (p *Provisioner) settle(id model.ID, ready api.Readiness, starting bool) {
 	if ready.Problem != "" {
+		// It was at work with that fault before it fell silent.
+		p.amend(id, func(node *model.Node) {
+			if node.Message == fellSilent {
+				*node = *node.Entering(model.Installed, "", time.Now().UTC())
+			}
+		})
 		p.failNow(id, nodeText(ready.Problem))
 		return
 	}
@@ -168,7 +180,7 @@ func (p *Provisioner) markSilent(ctx context.Context) {
 		p.update(func(tx *store.Tx) error {
 			for _, id := range silent {
 				if node := tx.Nodes.Get(id); node != nil && p.isSilent(node, tx.Now) {
-					if err := tx.Put(node.Entering(model.Unresponsive, "its agent has fallen silent; check its power and network, and 'systemctl status tortuga-agent' on it", tx.Now)); err != nil {
+					if err := tx.Put(node.Entering(model.Unresponsive, fellSilent, tx.Now)); err != nil {
 						return err
 					}
 				}

@@ -48,8 +48,8 @@ func (p *Provisioner) readSources() *sources {
 // ConfigOf is what a node's agent sets on its machine.
 func (p *Provisioner) ConfigOf(node *model.Node, platform api.Platform) (config api.NodeConfig, err error) {
 	sources := p.readSources()
-	if node = sources.state.Nodes.Get(node.ID); node == nil || node.Identity == nil || sources.keysErr != nil {
-		return config, cmp.Or(sources.keysErr, errBadToken)
+	if node = sources.state.Nodes.Get(node.ID); node == nil || node.Identity == nil {
+		return config, errBadToken
 	}
 	node = new(*node)
 	node.Facts = &model.Facts{Arch: platform.Arch} // it may not have told them yet
@@ -71,19 +71,21 @@ func (p *Provisioner) ConfigOf(node *model.Node, platform api.Platform) (config 
 // outline is all of the settings that are quick to make, with the version of the whole.
 func (p *Provisioner) outline(s *sources, node *model.Node) api.NodeConfig {
 	zone, nic := s.state.Settings().DNSZone, p.bootNIC(s.state, node)
-	config := api.NodeConfig{HostName: node.FQDN(zone), Search: zone, AuthorizedKeys: s.keys, Program: p.programFor(s, node),
+	config := api.NodeConfig{HostName: node.FQDN(zone), Search: zone, AuthorizedKeys: s.keys, KeepKeys: s.keysErr != nil, Program: p.programFor(s, node),
 		Renew: time.Since(node.Identity.Issued) > keyLife}
 	// A node elsewhere keeps its own network settings.
 	if network := s.state.Networks.Get(nic.Network); network != nil && !network.Public {
 		server, installer := inventory.ServerFor(s.state, node, nic), model.ShortName(s.state.Installer().Name)
-		config.Links, config.NameServer = linksOf(s.state, node, nic), nameServer(s.state, server)
+		if config.Links = linksOf(s.state, node, nic); !nodefiles.Has(s.state, node, "/etc/resolv.conf") {
+			config.NameServer = nameServer(s.state, server)
+		}
 		if nic.IP.IsValid() {
 			config.Hosts = []string{nic.IP.String() + " " + config.HostName + " " + model.ShortName(node.Name)}
 		}
 		if server.IsValid() {
 			config.Hosts = append(config.Hosts, server.String()+" "+installer+"."+zone+" "+installer)
 		}
-		if s.state.Enabled(model.NTPComponent) {
+		if s.state.Enabled(model.NTPComponent) && !nodefiles.Has(s.state, node, "/etc/chrony.conf", "/etc/chrony/chrony.conf") {
 			config.TimeServer = server
 		}
 	}

@@ -22,18 +22,18 @@ func (p *Provisioner) Enrol(ctx context.Context, in api.Enrolment) (api.Certific
 	}
 	identity := model.Identity{KeyHash: keyHash, TokenHash: api.Hash([]byte(in.Token))}
 	node := nodeNamedBy(p.store.View(), in.Token)
-	if node == nil || !node.Identity.Knows(keyHash) || node.Identity.TokenHash != identity.TokenHash {
-		if err := p.bind(ctx, in.Token, identity); err != nil {
-			return api.Certificate{}, err
-		}
+	if node != nil && node.Identity != nil && node.Identity.KeyHash == keyHash && node.Identity.TokenHash == identity.TokenHash {
+		identity = *node.Identity
+	} else if err := p.bind(ctx, in.Token, identity); err != nil {
+		return api.Certificate{}, err
 	}
-	der, err := p.authority.Issue(node, key)
+	der, err := p.authority.Issue(node, identity, key)
 	return api.Certificate{DER: der}, err
 }
 
 // claimant is the node that a token opens enrolment for.
 func (p *Provisioner) claimant(state *store.State, token string) (*model.Node, error) {
-	if node := nodeNamedBy(state, token); invited(node, token, time.Now()) {
+	if node := nodeNamedBy(state, token); invited(state, node, token) {
 		return node, nil
 	}
 	b, err := p.bootOf(state, token)
@@ -49,7 +49,7 @@ func (p *Provisioner) bind(ctx context.Context, token string, identity model.Ide
 		return err
 	}
 	if claimed.Identity != nil && p.Hub.Answers(ctx, claimed) {
-		if invited(claimed, token, time.Now()) {
+		if invited(p.store.View(), claimed, token) {
 			return model.Errorf(model.NotAuthorised, "The agent of node [%s] still answers; stop it there first, or enrol this machine as another node", claimed.Name)
 		}
 		const reason = "a second machine tried to enrol as this node while the first still answers; look for a duplicate or forged MAC address"
@@ -62,7 +62,7 @@ func (p *Provisioner) bind(ctx context.Context, token string, identity model.Ide
 			return err
 		}
 		state := model.Provisioned
-		identity.Issued, identity.Invited = tx.Now, invited(old, token, tx.Now)
+		identity.Issued, identity.Invited = tx.Now, invited(tx.State, old, token)
 		if old.State == model.Installed && tx.OSKitOf(old).IsDiskless() && !identity.Invited {
 			state = model.Installed
 		}
@@ -81,36 +81,29 @@ const keyLife = 30 * 24 * time.Hour
 
 // Renew certifies a node's next key. The old one is good until the new one is used.
 func (p *Provisioner) Renew(node *model.Node, in api.Enrolment) (api.Certificate, error) {
-	key, keyHash, err := auth.ParseRequest(in.CSR)
+	key, _, err := auth.ParseRequest(in.CSR)
 	if err != nil {
 		return api.Certificate{}, err
 	}
-	if _, err := p.rekey(node, func(identity *model.Identity) { identity.NextKeyHash = keyHash }); err != nil {
-		return api.Certificate{}, err
-	}
-	der, err := p.authority.Issue(node, key)
+	next := *node.Identity
+	next.Renewals++
+	der, err := p.authority.Issue(node, next, key)
 	return api.Certificate{DER: der}, err
 }
 
-// UsesKey retires a node's old key once it has used the next.
-func (p *Provisioner) UsesKey(node *model.Node, keyHash string) (*model.Node, error) {
-	if keyHash == node.Identity.KeyHash {
-		return node, nil
+// UsesKey retires a node's old key once it has used a later one.
+func (p *Provisioner) UsesKey(caller *model.Node, shown model.Identity) (node *model.Node, err error) {
+	if shown.KeyHash == caller.Identity.KeyHash {
+		return caller, nil
 	}
-	return p.rekey(node, func(identity *model.Identity) {
-		identity.KeyHash, identity.NextKeyHash, identity.Issued = keyHash, "", time.Now().UTC()
-	})
-}
-
-func (p *Provisioner) rekey(caller *model.Node, change func(*model.Identity)) (node *model.Node, err error) {
 	err = p.store.Update(func(tx *store.Tx) error {
 		old := tx.Nodes.Get(caller.ID)
-		if old == nil || old.Identity == nil || old.Identity.TokenHash != caller.Identity.TokenHash {
+		if old == nil || !old.Identity.Admits(shown) {
 			return errBadToken
 		}
 		node = new(*old)
-		node.Identity = new(*old.Identity)
-		change(node.Identity)
+		shown.Invited, shown.Issued = old.Identity.Invited, tx.Now
+		node.Identity = &shown
 		return tx.Put(node)
 	})
 	return node, err

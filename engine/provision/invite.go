@@ -39,7 +39,8 @@ func (p *Provisioner) Invite(tx *store.Tx, in api.Invitation) (api.JoinToken, er
 		return api.JoinToken{}, err
 	}
 	join := api.Join{Engine: engine, CAHash: p.authority.Hash(), Token: tokenFor(node.ID, rand.Text()), Proxy: proxy}
-	node.Invitation = &model.Token{Hash: api.Hash([]byte(join.Token)), Created: tx.Now, Expires: tx.Now.Add(invitationLife)}
+	node.Invitation = &model.Invitation{Admin: tx.Owner, Profile: node.SoftwareProfile,
+		Token: model.Token{Hash: api.Hash([]byte(join.Token)), Created: tx.Now, Expires: tx.Now.Add(invitationLife)}}
 	return api.JoinToken{Token: join.String(), Expires: node.Invitation.Expires, Script: p.joinScript(join)}, tx.Put(&node)
 }
 
@@ -55,7 +56,7 @@ func engineFor(state *store.State, node *model.Node, given string) (string, erro
 		host = settings.APIAddress.String()
 	}
 	host = cmp.Or(host, settings.PublicName, state.Installer().Name)
-	if _, badPort := strconv.ParseUint(port, 10, 16); badPort != nil || !model.Word(host, ".-") && net.ParseIP(host) == nil {
+	if number, badPort := strconv.ParseUint(port, 10, 16); badPort != nil || number == 0 || !model.Word(host, ".-") && net.ParseIP(host) == nil {
 		return "", model.Errorf(model.InvalidArgument, "%q is not an --address; give the installer's name or address, with :PORT if that differs", given)
 	}
 	return net.JoinHostPort(host, port), nil
@@ -77,6 +78,10 @@ func (p *Provisioner) joinScript(join api.Join) string {
 		shellescape.Quote(join.Proxy), join.Engine, api.GetProgram.Path, strings.Join(hashes, " "), shellescape.Quote(join.String()))
 }
 
-func invited(node *model.Node, token string, now time.Time) bool {
-	return node != nil && node.Invitation != nil && sameSecret(node.Invitation.Hash, api.Hash([]byte(token))) && now.Before(node.Invitation.Expires)
+func invited(state *store.State, node *model.Node, token string) bool {
+	if node == nil || node.Invitation == nil || !sameSecret(node.Invitation.Hash, api.Hash([]byte(token))) {
+		return false
+	}
+	admin := state.ActorOf(node.Invitation.Admin)
+	return time.Now().Before(node.Invitation.Expires) && node.Invitation.Profile == node.SoftwareProfile && api.InviteNode.Permit(admin) == nil && admin.Controls(node)
 }

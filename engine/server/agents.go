@@ -104,9 +104,9 @@ func handle[In, Out any](a agents, route api.Route[In, Out], operation func(http
 
 func asNode[In, Out any](a agents, route api.Route[In, Out], operation func(http.ResponseWriter, *model.Node, In) error) {
 	handle(a, route, func(w http.ResponseWriter, r *http.Request, in In) error {
-		node, err := auth.NodeOf(a.store.View(), r.TLS)
+		node, shown, err := auth.NodeOf(a.store.View(), r.TLS)
 		if err == nil {
-			node, err = a.cluster.UsesKey(node, auth.KeyOf(r.TLS))
+			node, err = a.cluster.UsesKey(node, shown)
 		}
 		if err != nil {
 			return err

@@ -16,11 +16,12 @@ type HookLedger struct {
 
 // HookNode is a node as a hook hears of it.
 type HookNode struct {
-	HardwareProfile string `json:"hardwareProfile"`
-	ID              ID     `json:"id"`
-	IP              string `json:"ip"`
-	Name            string `json:"name"`
-	SoftwareProfile string `json:"softwareProfile"`
+	HardwareProfile   string `json:"hardwareProfile"`
+	ID                ID     `json:"id"`
+	IP                string `json:"ip"`
+	Name              string `json:"name"`
+	SoftwareProfile   string `json:"softwareProfile"`
+	SoftwareProfileID ID     `json:"softwareProfileId"`
 	// Reinstalling means that it is to be announced again.
 	Reinstalling bool `json:"reinstalling,omitempty"`
 }

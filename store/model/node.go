@@ -60,13 +60,12 @@ type Node struct {
 	// Request added the node.
 	Request ID `json:"request,omitempty"`
 	// Discover marks a record that waits for a machine to boot and claim it.
-	Discover bool      `json:"discover,omitempty"`
-	Wipe     *Grant    `json:"wipe,omitempty"`
-	Identity *Identity `json:"identity,omitempty"`
-	// Invitation lets a running machine enrol as the node.
-	Invitation *Token     `json:"invitation,omitempty"`
-	Facts      *Facts     `json:"facts,omitempty"`
-	Puppet     *PuppetRun `json:"puppet,omitempty"`
+	Discover   bool        `json:"discover,omitempty"`
+	Wipe       *Grant      `json:"wipe,omitempty"`
+	Identity   *Identity   `json:"identity,omitempty"`
+	Invitation *Invitation `json:"invitation,omitempty"`
+	Facts      *Facts      `json:"facts,omitempty"`
+	Puppet     *PuppetRun  `json:"puppet,omitempty"`
 	// Off means that an admin shut it down, so its silence is no fault.
 	Off bool `json:"off,omitempty"`
 }
@@ -136,16 +135,23 @@ func (g *Grant) Open(now time.Time) bool {
 type Identity struct {
 	KeyHash   string `json:"keyHash"`
 	TokenHash string `json:"tokenHash"`
-	// NextKeyHash replaces KeyHash when it is first used, so that a crash while renewing locks nobody out.
-	NextKeyHash string `json:"nextKeyHash,omitempty"`
+	// Renewals counts the keys since it enrolled. A certificate with more replaces the key when it is first used.
+	Renewals int `json:"renewals,omitempty"`
 	// Invited means that the system was there before it enrolled, and has SSH host keys of its own.
 	Invited bool      `json:"invited,omitempty"`
 	Issued  time.Time `json:"issued,omitzero"`
 }
 
-// Knows reports whether a key speaks for the node. i may be nil.
-func (i *Identity) Knows(keyHash string) bool {
-	return i != nil && (keyHash == i.KeyHash || keyHash == i.NextKeyHash)
+// Admits reports whether a certificate's identity is this one, or a renewal of it. i may be nil.
+func (i *Identity) Admits(shown Identity) bool {
+	return i != nil && (shown.KeyHash == i.KeyHash || shown.TokenHash == i.TokenHash && shown.Renewals > i.Renewals)
+}
+
+// Invitation lets a running machine enrol as a node, while that has the same profile and its admin the same rights.
+type Invitation struct {
+	Token
+	Admin   ID `json:"admin"`
+	Profile ID `json:"profile"`
 }
 
 // Entering returns a copy of n in the given state.

@@ -19,6 +19,8 @@ type NodeFile struct {
 	// Clustered templates name other nodes, and so change when those do.
 	Clustered bool   `json:"clustered,omitempty"`
 	Mode      uint32 `json:"mode"`
+	// ModeGiven means that the Mode does not follow the content.
+	ModeGiven bool   `json:"modeGiven,omitempty"`
 	Owner     string `json:"fileOwner,omitempty"`
 	Group     string `json:"group,omitempty"`
 	// OnChange is run on a node whose copy has changed.

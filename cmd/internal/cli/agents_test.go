@@ -110,6 +110,10 @@ func TestAJoinTokenEnrolsOneMachineOnce(t *testing.T) {
 		contains(t, other.wait().Err, reason)
 	}
 	refused(replaced, "spent")
+	c.Run("add-nodes --installed --software-profile compute --host-name db2")
+	orphan := c.Run("get-join-token db2 --token " + c.admin("ada", "--unrestricted --run-commands").token)
+	c.Run("delete-admin --admin-username ada")
+	refused(orphan, "out of date")
 	n := &tenant{cluster: c, name: "db1", state: t.TempDir()}
 	n.start("--join", "@"+file(t, token+"\n"))
 	n.awaitAnswer()
@@ -181,7 +185,9 @@ func TestASilentNodeIsMarkedAndRecoversButOneThatWasShutDownIsNot(t *testing.T) 
 	t.Parallel()
 	c := newFleet(t)
 	n1, n2 := c.join("n1", "compute"), c.join("n2", "compute")
-	c.Run("set-node-file /etc/x --node n1 --source " + file(t, "{{ secrets.missing }}"))
+	c.Run("set-secret key --value brief")
+	c.Run("set-node-file /etc/x --node n1 --source " + file(t, "{{ secrets.key }}"))
+	c.Run("delete-secret key")
 	harness.Eventually(t, "another fault, which must not hide the silence", func() bool { return c.Node("n1").Message != "" })
 	c.Run("shutdown-node --node n2")
 	equal(t, n2.wait().Code, 0)
@@ -201,10 +207,10 @@ func TestASilentNodeIsMarkedAndRecoversButOneThatWasShutDownIsNot(t *testing.T) 
 	must(t, json.Unmarshal([]byte(body("/v1/targets?port=9101")), &targets))
 	equal(t, fmt.Sprint(len(targets), targets[0].Targets), fmt.Sprint(1, " [", c.address(2), ":9101]"))
 
-	c.Run("delete-node-file /etc/x --node n1")
 	must(t, n1.process.Process.Signal(syscall.SIGCONT))
 	n2.start()
-	c.AwaitState("n1", model.Installed)
+	harness.Eventually(t, "n1 to be back with its fault", func() bool { return strings.Contains(c.Node("n1").Message, "/etc/x") })
+	equal(t, c.Node("n1").State, model.Installed)
 	harness.Eventually(t, "n2 to be on", func() bool { return !c.Node("n2").Off })
 	contains(t, body("/v1/metrics"), `tortuga_node_up{node="n1"} 1`, `tortuga_node_memory_used_ratio{node="n2"} 0.`)
 }
@@ -275,18 +281,21 @@ func TestAnAgentReplacesItselfWithTheInstallers(t *testing.T) {
 	must(t, exec.Command("sh", "-c", `cp "$0" "$1" && echo older >> "$1"`, filepath.Join(harness.Programs, "tortuga-agent"), older).Run())
 	c.Run("add-nodes --installed --software-profile compute --host-name n1")
 	n := &tenant{cluster: c, name: "n1", state: t.TempDir()}
-	n.process = exec.Command(older, "run", "--state", n.state, "--join", strings.TrimSpace(c.Run("get-join-token n1")))
+	n.process = exec.Command(older, "run", "--state", n.state, "--join", "@/dev/stdin") // which it can read only once
+	n.process.Stdin = strings.NewReader(c.Run("get-join-token n1"))
 	n.wait = harness.Start(t, n.process)
 	defer n.kill()
 	n.awaitAnswer()
 	equal(t, c.Run("run n1 --lines --", "sha256sum < /proc/$PPID/exe"), "n1: "+api.Hash([]byte(program))+"  -\n")
 }
 
-func TestAnOldKeyIsReplacedAndThenRefused(t *testing.T) {
+func TestAnOldKeyIsReplacedAndTheNewOneOutlivesARestore(t *testing.T) {
 	t.Parallel()
 	c := newFleet(t)
 	n := c.join("n1", "compute")
 	old, id := n.impersonate(), c.Node("n1").ID
+	backup := filepath.Join(t.TempDir(), "backup.tar.gz")
+	c.Run("make-backup " + backup)
 	c.Run("stop")
 	records, err := store.Open(c.Root.Store(), func(*store.State, []store.Change) {})
 	must(t, err)
@@ -300,6 +309,9 @@ func TestAnOldKeyIsReplacedAndThenRefused(t *testing.T) {
 	n.awaitAnswer()
 	harness.Eventually(t, "the old key to be refused", func() bool { status, _ := old.try(api.GetConfig.Operation, ""); return status == http.StatusForbidden })
 	n.kill()
+	c.Run("restore-backup --force " + backup)
 	n.start()
 	n.awaitAnswer()
+	status, _ := old.try(api.GetConfig.Operation, "")
+	equal(t, status, http.StatusForbidden)
 }

@@ -76,7 +76,7 @@ func TestADisklessNodeIsSetUpAndKeepsItsIdentity(t *testing.T) {
 
 	onNode := func(name string) string { return harness.ReadFile(t, machine.Root(), name) }
 	equal(t, onNode("etc/hostname"), "n1.private\n")
-	equal(t, onNode("etc/resolv.conf"), "search private\nnameserver "+c.address(1)+"\noptions timeout:2\n")
+	equal(t, onNode("etc/resolv.conf"), "# Written by tortuga-agent\nsearch private\nnameserver "+c.address(1)+"\noptions timeout:2\n")
 	equal(t, onNode("sbin/telinit"), harness.ReadFile(t, image, "sbin/init"))
 	contains(t, onNode("etc/hosts"), c.address(2)+" n1.private n1", "localhost")
 	contains(t, onNode("home/root/.ssh/authorized_keys"), "ssh-rsa IMAGE", harness.ReadFile(t, c.Root.SSHKey()+".pub"))

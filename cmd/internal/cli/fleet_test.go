@@ -26,6 +26,10 @@ func TestRunFoldsOutputsAndFailsForAnyNodeThatDoes(t *testing.T) {
 		Err: "n3: oops\nn3: exit 3\nn4: no agent is connected\nn5: there is no such node\nIt failed on 3 of 5 nodes\n"})
 	contains(t, c.Try("run n3 --json -- false").Out, `"exit":1`, `"node":"n3"`)
 
+	contains(t, c.Try("run n1,wbe*,"+strings.TrimSpace(c.Run("get-installer-node"))+" -- true").Err, "wbe*: it matches no node", "the installer has no agent", "failed on 2 of 3")
+	c.Run("run n1 --", ": "+strings.Repeat("x", 3000)+" the end")
+	contains(t, c.Run("get-audit-log"), "x the end")
+
 	late := c.Try("run n1 --timeout 200ms --", "echo begun; sleep 600 & echo $! > child; wait")
 	contains(t, late.Out+late.Err, "begun", "took more than 200ms")
 	harness.Eventually(t, "the command's child to end", func() bool {
@@ -42,6 +46,14 @@ func TestRunFoldsOutputsAndFailsForAnyNodeThatDoes(t *testing.T) {
 	c.refuses("run n1 n2 -- true", 2, "one nodespec")
 	c.refuses("run n1 --timeout 0 -- true", 2, "above 0")
 	c.refuses("run nobody -- true", 17, "nobody")
+
+	for name, end := range map[string]func(){"stopped": func() { c.Run("stop") }, "killed": c.crash} {
+		nodes[0].awaitAnswer()
+		running := harness.Start(t, c.Command("run n1 --", "touch "+name+"; sleep 2"))
+		nodes[0].await(name, "")
+		end()
+		contains(t, running().Err, "may or may not have been done")
+	}
 }
 
 func TestRunningCommandsIsAPermissionOfItsOwn(t *testing.T) {
@@ -78,6 +90,9 @@ func TestCopyPutsAWholeFileOnEachNode(t *testing.T) {
 		t.Errorf("the copy has %d bytes and the mode %s", info.Size(), info.Mode())
 	}
 	contains(t, c.Try("copy n1 "+source+" /opt/new").Err, "is a folder")
+	c.Run("run n1 --", "ln -s opt/new bin; mkfifo pipe")
+	contains(t, c.Try("copy n1 "+source+" /bin").Err, "is a folder")
+	contains(t, c.Try("copy n1 "+source+" /pipe").Err, "pipe or socket")
 	contains(t, c.Try("copy n1 "+source+" /opt/x --owner nobody-here").Err, "no user nobody-here")
 	c.refuses("copy n1 "+source+" relative", 8, "from /")
 	c.refuses("copy n1 "+t.TempDir()+" /opt/x", 4, "one file")

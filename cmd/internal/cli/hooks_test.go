@@ -47,8 +47,12 @@ func TestHooksHearOfEachChangeOnceAndAreRetriedAcrossARestart(t *testing.T) {
 	must(t, os.Remove(filepath.Join(dir, "broken")))
 	c.Run("get-node-list")
 	hears("nodes-deleted n1\nnodes-installed n3 n4")
-	c.Run("disable-component --software-profile compute client")
-	hears("disable n2 n3 n4")
+	c.Run("update-software-profile compute --new-name batch")
+	add("n5", "batch")
+	hears("nodes-installed n5")
+	c.Run("disable-component --software-profile batch client")
+	c.Run("delete-kit sample")
+	hears("disable n2 n3 n4 n5")
 }
 
 func TestThePdshComponentKeepsItsHostFiles(t *testing.T) {

@@ -93,7 +93,7 @@ func previewNodeFiles() *cobra.Command {
 			})
 		}),
 	})
-	command.Flags().BoolVar(&input.Reveal, "reveal", false, "show secrets, and files that not every user may read")
+	command.Flags().BoolVar(&input.Reveal, "reveal", false, "show the secrets' values, and private files that have none to mask")
 	return command
 }
 

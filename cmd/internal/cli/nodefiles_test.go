@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -29,6 +30,8 @@ func TestNodeFilesFollowTheirTemplatesSecretsAndScopes(t *testing.T) {
 
 	const first, second = "hush {{ 1 + 1 }} <&>", "quiet"
 	c.Run("set-secret db --software-profile web --value", first)
+	c.Run("set-node-file /etc/db.conf --software-profile web --source " + file(t, "no password yet"))
+	web.await("etc/db.conf", "yet")
 	c.Run("set-node-file /etc/db.conf --software-profile web --source "+file(t, "password={{ secrets.db }}"), "--on-change", "echo changed >> changes")
 	web.await("etc/db.conf", "password="+first)
 	info, err := os.Stat(web.path("etc/db.conf"))
@@ -63,16 +66,56 @@ func TestAFileThatCannotBeMadeIsToldAndLeavesTheOldOne(t *testing.T) {
 	c.refuses("set-node-file /etc/x --source "+file(t, "{% if %}"), int(model.BadTemplate), "--verbatim")
 	c.Run("set-node-file /etc/a --source " + file(t, "{% set kept = secrets.key %}{% macro m() %}{{ m() }}{% endmacro %}a"))
 	c.Run("set-node-file /etc/b --source " + file(t, "{{ kept | default('nothing') }}"))
-	c.Run("set-node-file /etc/c --source " + file(t, "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}"))
 	for range 3 { // one template leaves nothing behind for the next, even by crashing
 		c.Run("preview-node-files n1 /etc/a --reveal")
 		equal(t, c.Run("preview-node-files n1 /etc/b"), "nothing")
-		contains(t, c.Try("preview-node-files n1 /etc/c").Err, "without end")
+		contains(t, c.Try("set-node-file /etc/c --source "+file(t, "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}")).Err, "without end")
 	}
-	c.Run("delete-node-file /etc/c")
-	n.kill()
+	c.refuses("set-node-file /etc/x --source "+file(t, "{{ name }}"), int(model.BadTemplate), "For node [n1]", "name")
 	c.refuses("set-node-file /etc/x", 8, "--source")
 	c.refuses("set-node-file /etc/hosts --source "+file(t, "x"), 8, "add-dns-record")
 	c.refuses("set-node-file /etc/x --mode 999 --source "+file(t, "x"), 8, "octal")
 	c.refuses("set-node-file /etc/x --node n1 --software-profile web --source "+file(t, "x"), 8, "at most one")
+}
+
+func TestAFailedOnChangeCommandStaysOwedAndItsOutputOnTheNode(t *testing.T) {
+	t.Parallel()
+	c := newFleet(t)
+	c.Run("set-secret key --value hunter2")
+	c.Run("set-node-file /etc/a --source "+file(t, "{{ secrets.key }}"), "--on-change", "echo try >> tries; cat etc/a >&2; test -e mended")
+	n := c.invite("n1", "compute")
+	contains(t, c.AwaitState("n1", model.Failed).Message, "/etc/a failed (exit 1)")
+	c.Run("add-nodes --installed --software-profile compute --host-name n2")
+	n.await("tries", "try\ntry\n")
+	equal(t, c.Node("n1").State, model.Failed)
+	n.kill()
+	contains(t, n.wait().Err, "hunter2")
+	if shown := c.everything() + c.Run("events --no-follow"); strings.Contains(shown, "hunter2") {
+		t.Errorf("the secret is shown: %s", shown)
+	}
+	must(t, os.WriteFile(n.path("mended"), nil, 0o600))
+	n.start()
+	c.AwaitState("n1", model.Installed)
+	tries := harness.ReadFile(t, n.path("tries"))
+	c.Run("set-node-file /etc/b --source " + file(t, "b"))
+	n.await("etc/b", "b")
+	c.Run("set-node-file /etc/b --source " + file(t, "{% for n in [{'name': 'x'}] + nodes %}{{ n.name }} {% endfor %}"))
+	n.await("etc/b", "x n1 n2")
+	equal(t, harness.ReadFile(t, n.path("tries")), tries)
+}
+
+func TestANodeGetsItsOwnResolverBackAndKeepsItsKeysWhenOursAreUnreadable(t *testing.T) {
+	t.Parallel()
+	c := newFleet(t)
+	c.Run("disable-component -p dns")
+	n := c.join("n1", "compute")
+	must(t, os.WriteFile(n.path("etc/resolv.conf"), []byte("nameserver 192.0.2.53\n"), 0o644))
+	keys := harness.ReadFile(t, n.path("root/.ssh/authorized_keys"))
+	must(t, errors.Join(os.Remove(c.Root.AuthorizedKeys()), os.Mkdir(c.Root.AuthorizedKeys(), 0o700)))
+	c.Run("enable-component -p dns")
+	n.await("etc/resolv.conf", c.address(1))
+	c.Run("disable-component -p dns")
+	n.await("etc/resolv.conf", "192.0.2.53")
+	equal(t, harness.ReadFile(t, n.path("root/.ssh/authorized_keys")), keys)
+	contains(t, c.Run("status --json"), "keep the SSH keys")
 }

@@ -67,7 +67,7 @@ func updateNode() *cobra.Command {
 			}
 			result, err := call(in, api.UpdateNodes, input)
 			if in.noteReinstall(result); err == nil && len(addresses)+len(input.Name) > 0 {
-				in.note("A running node takes its new name or address when it next boots.")
+				in.note("A running node takes its new name or address now if it has an agent, and else when it next boots.")
 			}
 			return err
 		}),

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,9 +39,12 @@ func sweep[In any](in *invocation, route api.Route[In, api.Outcome], input In, d
 		return nil
 	})
 	bar.clear()
+	_, refused := errors.AsType[*model.Error](err)
 	switch printErr := in.printFolded(alike, deed); {
-	case total == 0 || printErr != nil:
+	case refused || printErr != nil:
 		return cmp.Or(printErr, err)
+	case total == 0:
+		return model.Errorf(model.CommandFailed, "The engine told of no node (%v); if it had begun, it may or may not have been done", err)
 	case left > 0:
 		return model.Errorf(model.CommandFailed, "The engine's answer broke off (%v) with %s to go, where it may or may not have been done", err, model.Plural(left, "node"))
 	case failures > 0:
@@ -51,7 +55,12 @@ func sweep[In any](in *invocation, route api.Route[In, api.Outcome], input In, d
 
 // printFolded puts the commonest first and the failures last, where they are seen.
 func (in *invocation) printFolded(alike map[api.Outcome][]string, deed string) error {
-	rank := func(outcome api.Outcome) int { return map[bool]int{true: 1}[outcome.Failed()] }
+	rank := func(outcome api.Outcome) int {
+		if outcome.Failed() {
+			return 1
+		}
+		return 0
+	}
 	for _, names := range alike {
 		slices.SortFunc(names, model.CompareNames)
 	}
