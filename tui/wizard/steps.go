@@ -66,6 +66,9 @@ func (w *Wizard) steps() (steps []step) {
 	if w.hasNetwork() && !slices.Contains(w.enabled, model.DNSComponent) {
 		steps = append(steps, w.enabling(model.DNSComponent, "node names, and forwarding for the rest"))
 	}
+	if w.hasNetwork() && !slices.Contains(w.enabled, model.NTPComponent) {
+		steps = append(steps, w.enabling(model.NTPComponent, "the installer's time, for the nodes' clocks"))
+	}
 	if w.media.value() != "" {
 		steps = append(steps, step{title: mediaStep, page: w.pages[mediaPage], detail: w.found.Description + ", from " + w.media.value(), run: w.importMedia})
 	}
@@ -77,7 +80,7 @@ func (w *Wizard) steps() (steps []step) {
 
 func (w *Wizard) enabling(component model.Component, detail string) step {
 	choice := api.ComponentChoice{SoftwareProfile: model.InstallerProfile, Component: component.Name}
-	return step{title: "Enable " + component.Name, detail: detail, page: w.pages[interfacePage], optional: component == model.DNSComponent,
+	return step{title: "Enable " + component.Name, detail: detail, page: w.pages[interfacePage], optional: component != model.DHCPComponent,
 		run: calling(w, api.EnableComponent, choice, nil)}
 }
 

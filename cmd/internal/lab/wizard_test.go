@@ -31,7 +31,7 @@ func TestWizardTakesAnEmptyRootToAnInstalledMachine(t *testing.T) {
 	term.at([]string{"Cannot read the media"}, "C-u "+debianImage(t)+" Enter Enter")
 	term.at([]string{"First profiles", "[25"}, "Enter Enter Enter C-u 8 Enter")
 	term.at([]string{"First nodes"}, mac+" Enter Enter")
-	term.at([]string{"Review", "br0, 10.77.0.1/16", "node limit 8", "1 machine by MAC"}, "")
+	term.at([]string{"Review", "This is what will be done", "br0, 10.77.0.1/16", "Enable ntp", "node limit 8", "1 machine by MAC"}, "")
 	if harness.Decode[api.Status](in, "status").SetUp {
 		t.Fatal("the wizard changed the root before the review")
 	}
