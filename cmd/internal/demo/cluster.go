@@ -69,7 +69,7 @@ func (c *cluster) configure(ctx context.Context, site rack.Site, nodes int) (err
 	step(ctx, c, &err, api.RunSetup, api.Setup{DNSZone: "demo", Ports: site.Ports, APIAddress: site.Installer.Addr().String()})
 	step(ctx, c, &err, api.AddNIC, api.NewNIC{Device: "lo", Address: site.Installer.String(), Force: true})
 	step(ctx, c, &err, api.UpdateNetwork, api.NetworkChange{Network: site.Installer.String(), Gateway: new(site.Relay.String())})
-	for _, component := range []model.Component{model.DHCPComponent, model.DNSComponent} {
+	for _, component := range []model.Component{model.DHCPComponent, model.DNSComponent, model.NTPComponent} {
 		step(ctx, c, &err, api.EnableComponent, api.ComponentChoice{SoftwareProfile: model.InstallerProfile, Component: component.Name})
 	}
 	imported := step(ctx, c, &err, api.InstallOSKit, api.Import{Media: []string{filepath.Join(c.dir, "image")}})
@@ -90,8 +90,12 @@ func (c *cluster) configure(ctx context.Context, site rack.Site, nodes int) (err
 	return err
 }
 
-// fillRacks gives the map something to group by.
-func (c *cluster) fillRacks(ctx context.Context, nodes int) (err error) {
+// furnish gives the screens something to show: node files, and racks for the map to group by.
+func (c *cluster) furnish(ctx context.Context, nodes int) (err error) {
+	// The template is for one node, since each rendering takes a process.
+	for node, text := range map[string]string{"": "This machine is simulated.\n", "n001": "This is {{ node.name }} ({{ node.ip }}), the first machine of {{ domain }}.\n"} {
+		step(ctx, c, &err, api.SetNodeFile, api.NodeFileChange{NodeFileChoice: api.NodeFileChoice{Scope: api.Scope{Node: node}, Path: "/etc/motd"}, Content: new([]byte(text))})
+	}
 	size := min(40, max(4, nodes/4))
 	for first := 1; first <= nodes; first += size {
 		step(ctx, c, &err, api.UpdateNodes, api.NodeChange{Spec: fmt.Sprintf("n[%03d-%03d]", first, min(first+size-1, nodes)), Rack: new(1 + first/size)})

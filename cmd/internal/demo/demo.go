@@ -57,7 +57,7 @@ func Headless(ctx context.Context, nodes int) error {
 func Interactive(ctx context.Context, nodes int, workbench func(context.Context, layout.Root) error) error {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	return withCluster(ctx, nodes, func(ctx context.Context, c *cluster) error {
-		if err := c.fillRacks(ctx, nodes); err != nil {
+		if err := c.furnish(ctx, nodes); err != nil {
 			return err
 		}
 		ctx, stop := context.WithCancel(ctx)
@@ -106,9 +106,9 @@ func (c *cluster) machine(number int) *rack.Machine {
 	return &rack.Machine{Rack: c.rack, MAC: macOf(number), Firmware: firmware, Dir: filepath.Join(c.dir, "machines", strconv.Itoa(number))}
 }
 
-// live boots a machine, and again whenever it is told to, until something fails.
+// live boots a machine, and again whenever it is told to, until something fails or it is shut down.
 func live(ctx context.Context, machine *rack.Machine, slots chan struct{}) error {
-	for {
+	for !machine.Off.Load() {
 		select {
 		case slots <- struct{}{}:
 		case <-ctx.Done():
@@ -123,6 +123,8 @@ func live(ctx context.Context, machine *rack.Machine, slots chan struct{}) error
 			return err
 		}
 	}
+	<-ctx.Done()
+	return ctx.Err()
 }
 
 func rest(ctx context.Context, duration time.Duration) {

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
@@ -28,6 +29,8 @@ type Machine struct {
 	Pause func()
 	// BadMemory flips a bit in the root image as it arrives.
 	BadMemory bool
+	// Off is set when its agent has shut it down.
+	Off atomic.Bool
 
 	address net.IP
 }

@@ -89,9 +89,9 @@ func (m *Machine) BootDiskless(ctx context.Context) error {
 	return err
 }
 
-// RunAgent stands for the booted system. It returns nil when told to reboot.
+// RunAgent stands for the booted system. It returns nil when told to reboot or shut down.
 func (m *Machine) RunAgent(ctx context.Context) error {
-	return agent.Run(ctx, filepath.Join(m.Root(), agent.StateDir), "", agent.Sandbox(m.Root()))
+	return agent.Run(ctx, filepath.Join(m.Root(), agent.StateDir), "", hardware{agent.Sandbox(m.Root()), m})
 }
 
 type corrupting struct{ http.RoundTripper }
