@@ -15,9 +15,11 @@ func BenchmarkBatch(b *testing.B) {
 	for _, use := range []struct {
 		name, keys    string
 		width, height int
-	}{{"dashboard", "", 120, 36}, {"sorted and filtered", "s s /rack1 space !state:booting enter", 120, 36}, {"map at 300x80", "2 +", 300, 80}} {
+	}{{"dashboard", "", 120, 36}, {"sorted and filtered", "s s /rack1 space !state:booting enter", 120, 36}, {"map at 300x80", "2 +", 300, 80}, {"heat map at 300x80", "2 + o", 300, 80}} {
 		b.Run(use.name, func(b *testing.B) {
-			d, random := large(nodes).open(use.width, use.height).press(use.keys), rand.New(rand.NewPCG(1, 1))
+			cluster := large(nodes)
+			cluster.answers[api.GetUsage.Path] = usageOf(cluster.nodes)
+			d, random := cluster.open(use.width, use.height).press(use.keys), rand.New(rand.NewPCG(1, 1))
 			for second := 101; b.Loop(); second++ {
 				b.StopTimer()
 				var batch api.Batch

@@ -36,13 +36,14 @@ func (a answers) RoundTrip(request *http.Request) (*http.Response, error) {
 type commands struct {
 	ran      []string
 	failures []error
+	output   form.Output
 }
 
 func (c *commands) Run(_ context.Context, command form.Command, _ func(float64, string)) (_ form.Output, err error) {
 	if c.ran = append(c.ran, command.String()); len(c.failures) > 0 {
 		err, c.failures = c.failures[0], c.failures[1:]
 	}
-	return form.Output{}, err
+	return c.output, err
 }
 
 func (*commands) Usage(_, flag string) string       { return "the help of --" + flag }
@@ -74,7 +75,7 @@ var base = api.KitRef{Name: "base", Version: "7.1.0", Iteration: "0"}
 
 func emptyCluster() fixture {
 	f := fixture{nodes: []api.Node{}, status: api.Status{SetUp: true, DNSZone: "lab", Installer: "head", Root: "/opt/tortuga", Depot: "/opt/tortuga/depot", Version: "1.0",
-		Started: noon, Caller: api.Caller{Username: "admin"}, Services: []api.Service{{Name: "api", Address: "[::]:8443", Device: "any interface"}}}}
+		Started: noon, Caller: api.Caller{Username: "admin", RunsCommands: true}, Services: []api.Service{{Name: "api", Address: "[::]:8443", Device: "any interface"}}}}
 	f.answers = answers{
 		api.ListHardwareProfiles.Path: []api.HardwareProfile{{ID: 1, Name: "Installer", NameFormat: "*", Location: api.OnSite, Adapter: api.Named{Name: "default"}}},
 		api.ListSoftwareProfiles.Path: []api.SoftwareProfile{{ID: 2, Name: "Installer", Type: "installer", Lock: model.HardLocked, MaxNodes: 1}},
@@ -130,6 +131,8 @@ func fullCluster(more string) fixture {
 	add(api.ListSoftwareProfiles.Path, append(f.answers[api.ListSoftwareProfiles.Path].([]api.SoftwareProfile),
 		api.SoftwareProfile{ID: 12, Name: "compute", Description: "Batch nodes" + more, Type: "compute", OS: &api.OS{Name: "rocky", Version: "9", Arch: "x86_64"}, Lock: model.Unlocked,
 			MinNodes: -1, MaxNodes: 200, Components: []api.Component{client}, HardwareProfiles: []api.MappedProfile{{ID: 10, Name: "rack1" + more}},
+			Puppet: &api.PuppetSettings{Repo: "git@git.lab:control.git" + more, Ref: "production", Facts: "role=compute" + more, HasData: true, Packages: []string{"htop"},
+				Repositories: map[string]string{"epel": "http://head/epel" + more}},
 			Partitions: []model.Partition{{Name: "root", Device: "1.1", MountPoint: "/", FSType: "xfs", Size: 40_000},
 				{Name: "data", Device: "2.1", MountPoint: "/data" + more, FSType: "xfs", Size: 1500, Grow: true, Preserve: true}}},
 		api.SoftwareProfile{ID: 13, Name: "login" + more, Lock: model.SoftLocked, MinNodes: -1, MaxNodes: -1}))
@@ -145,6 +148,13 @@ func fullCluster(more string) fixture {
 	add(api.Examine.Path, api.Findings{Checks: []api.Check{{Subject: "ports", Text: "running: api, dhcp, tftp, http" + more, Verdict: api.Sound}, {Subject: "clock", Text: "no time service keeps it", Verdict: api.Doubt}},
 		Nodes: []api.NodeGroup{{Names: []string{"n009.lab"}, Verdict: api.Problem, Diagnosis: model.Diagnosis{Cause: "There is no boot loader for arm64 UEFI", Next: "Install iPXE." + more}}}})
 
+	add(api.ListNodeFiles.Path, []api.NodeFile{{ID: 18, Path: "/etc/motd" + more, Mode: "644", Owner: "root", Size: 80},
+		{ID: 19, Scope: api.Scope{SoftwareProfile: "compute"}, Path: "/etc/munge/munge.key", Mode: "400", Owner: "munge", Size: 1024, Verbatim: true, OnChange: "systemctl try-restart munge" + more}})
+	add(api.ListSecrets.Path, []api.Secret{{ID: 20, Name: "db::password" + more, SoftwareProfile: "compute"}})
+	add(api.GetUsage.Path, usageOf(f.nodes[9:]))
+	add(api.GetHealth.Path, []api.Health{{Usage: &api.Usage{CPU: 12, Load: 7.5, Memory: 40, Disk: 9}, Facts: &model.Facts{Product: "1U server" + more, Serial: "AB123", Arch: "x86_64", CPUs: 64,
+		MemoryMB: 256 << 10, GPUs: []string{"A100" + more}, Disks: []model.DiskFact{{Name: "sda", Bytes: 960e9}}}}})
+
 	add(api.ListAdapters.Path, []api.Adapter{{Name: "lab", Description: "The lab's hypervisors" + more, Settings: []model.AdapterSetting{
 		{Key: "timeout", Type: model.IntegerSetting, Default: "300", Advanced: true}, {Key: "host", Required: true, Description: "Where to connect" + more},
 		{Key: "password", Secret: true}, {Key: "disk", Values: []string{"ssd", "hdd" + more}, Default: "ssd"}}}})
@@ -156,6 +166,13 @@ func fullCluster(more string) fixture {
 		{ID: 17, Adapter: "lab", Name: "large", Settings: []api.Setting{{Key: "host", Value: "big1" + more}},
 			Effective: append([]api.EffectiveValue{{Key: "host", Value: "big1" + more, Source: "large"}, secret}, defaults...)}})
 	return f
+}
+
+func usageOf(nodes []api.Node) (all []api.NodeUsage) {
+	for i, node := range nodes {
+		all = append(all, api.NodeUsage{ID: node.ID, Usage: api.Usage{CPU: i * 3 % 101, Memory: i % 101, Disk: 9}})
+	}
+	return all
 }
 
 // driver stands in for Bubble Tea, and finishes all background work before it returns.

@@ -53,9 +53,16 @@ func TestFramesOfWhatCoversThem(t *testing.T) {
 	for name, keys := range map[string]string{
 		"help": "?", "palette": ":delete", "add-nodes": "a", "reinstall": "/rack:2 enter * R", "adopt": "u * a", "boot": "j enter", "map": "2 +",
 		"refused-field": "]] e tab tab ctrl+u n#_ enter", "adapter-settings": ":adapters enter j e tab tab right", "components": ":software enter 4",
+		"run": "/rack:2 enter * c uptime", "heat": "o", "machine": "7", "puppet-settings": ":software enter p",
 	} {
 		golden(t, name, func(width, height int) string { return fullCluster("").open(width, height).press(keys).frame() })
 	}
+	golden(t, "updating", func(width, height int) string { return updating("").open(width, height).frame() })
+	golden(t, "heat-ascii", func(width, height int) string {
+		d := fullCluster("").open(width, height).press("2 + o o")
+		d.ascii = true
+		return d.frame()
+	})
 	golden(t, "lost", func(width, height int) string {
 		d := fullCluster("").open(width, height)
 		d.send(engineLost{broken})

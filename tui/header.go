@@ -32,10 +32,14 @@ func (w *workbench) header() string {
 	if !w.live() {
 		right = theme.Bad.Render("engine: lost " + w.lost.Local().Format(time.TimeOnly))
 	}
-	for _, more := range []string{w.identity(), w.services()} {
-		if ansi.StringWidth(left+more+right)+4 < w.width && more != "" {
+	add := func(more string) (fits bool) {
+		if fits = ansi.StringWidth(left+more+right)+4 < w.width && more != ""; fits {
 			right = more + "  " + right
 		}
+		return fits
+	}
+	if add(w.identity()); !add(w.services(live.BootServices)) {
+		add(w.services(live.BootServices[:len(live.BootServices)-1])) // no boot waits for the time
 	}
 	room := w.width - ansi.StringWidth(right) - 1
 	return widget.Pad(ansi.Truncate(left, room-1, "…"), room) + right
@@ -56,12 +60,12 @@ func (w *workbench) identity() string {
 	return theme.Faint.Render(widget.Cut(text, 44))
 }
 
-func (w *workbench) services() string {
+func (w *workbench) services(names []string) string {
 	if !w.live() {
 		return ""
 	}
 	var states []string
-	for _, name := range live.BootServices {
+	for _, name := range names {
 		states = append(states, name+" "+live.Health(w.Status.Services, name))
 	}
 	return strings.Join(states, "  ")
@@ -75,7 +79,10 @@ func (w *workbench) tabBar() string {
 		for _, tab := range tabs[first:end] {
 			total += len(tab.Name) + 1
 		}
-		return total + len("[]< >")
+		if end-first < len(tabs) {
+			total += len("< >")
+		}
+		return total + len("[]")
 	}
 	for width() > w.width && end-first > 1 {
 		if end-1-current >= current-first {

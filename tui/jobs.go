@@ -11,6 +11,7 @@ import (
 	"cluster/tortuga/tui/form"
 	"cluster/tortuga/tui/pane"
 	"cluster/tortuga/tui/theme"
+	"cluster/tortuga/tui/widget"
 )
 
 // job is a form, and the run of its commands.
@@ -152,10 +153,10 @@ func (w *workbench) submit(j *job) {
 		// The keys that wait are meant for the rows as they are now.
 		j.screen.Load(func() {
 			w.Acting, j.running = false, false
-			if err != nil {
-				w.refused(j, err, done)
+			if err == nil || j.Reports && output != (form.Output{}) {
+				w.ended(j, last, output, err)
 			} else {
-				w.succeeded(j, last, output)
+				w.refused(j, err, done)
 			}
 		})
 	})
@@ -178,27 +179,47 @@ func (w *workbench) reopen(j *job) {
 	})
 }
 
-func (w *workbench) succeeded(j *job, command string, output form.Output) {
+func (w *workbench) ended(j *job, command string, output form.Output, err error) {
 	if w.job == j && w.Now.Sub(j.started) > typeAhead {
 		w.held = nil
 	}
 	if w.job == j {
 		w.job = nil
 	}
-	w.message = message{text: "Done: " + command, success: true, at: w.Now}
+	if w.message = (message{text: "Done: " + command, success: true, at: w.Now}); err != nil {
+		w.complain(err.Error())
+	}
 	if j.Quiet {
 		output.Result = ""
 	}
 	if printed := strings.TrimSpace(output.Result + output.Notes); printed != "" {
 		w.held = nil // they would close it unread
-		w.Show(&pane.Text{Name: j.Title, Write: func(sheet *pane.Sheet) {
-			sheet.Say("$ "+command, theme.Faint)
-			sheet.Add("")
-			for line := range strings.SplitSeq(printed, "\n") {
-				sheet.Say(line, theme.Plain)
-			}
-		}})
+		w.Show(transcript(j.Title, command, printed, err))
 	}
+}
+
+// transcript wraps what a command printed once for each width, since nodes can print a great deal.
+func transcript(title, command, printed string, err error) *pane.Text {
+	const maxLines = 20_000
+	var lines []string
+	var width int
+	return &pane.Text{Name: title, Write: func(sheet *pane.Sheet) {
+		if sheet.Width != width {
+			lines, width = nil, sheet.Width
+			for line := range strings.SplitSeq(printed, "\n") {
+				if len(lines) >= maxLines {
+					lines = append(lines, widget.Paragraph("The rest is left out; a shell shows it all.", 1, width, theme.Busy)...)
+					break
+				}
+				lines = append(lines, widget.Excerpt(widget.Untab(line), 1, width, 200, theme.Plain)...)
+			}
+		}
+		if sheet.Say("$ "+command, theme.Faint); err != nil {
+			sheet.Say("! "+err.Error(), theme.Bad)
+		}
+		sheet.Add("")
+		sheet.Add(lines...)
+	}}
 }
 
 func (w *workbench) refused(j *job, err error, done int) {

@@ -28,6 +28,8 @@ type Form struct {
 	Trial string
 	// Quiet leaves the command's result unshown. Its notes show all the same.
 	Quiet bool
+	// Reports is for a command that may fail on only some nodes. What it printed is then shown, and the form closes, lest it run twice.
+	Reports bool
 
 	// Reopen makes an edit's form again from the record as it is now, or nil if that is gone.
 	Reopen func(then func(*Form, error))

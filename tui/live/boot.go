@@ -26,7 +26,10 @@ func NewBoot(nodes *Nodes) *pane.Text {
 			sheet.Say(diagnosis.Next, theme.Plain)
 		case node.health == waiting && node.Message == "" && node.BootFrom == "Network" && node.FirstNIC().MAC != "":
 			sheet.Say(api.WhyNoBoot(screen.Status.Services).String(), style)
-		case node.health <= stuck || node.health == waiting:
+		case node.health == failed && booted(&node.Node):
+			sheet.Say(node.doing(screen.Now), style)
+			sheet.Say("L shows the log, and U runs it again.", theme.Plain)
+		case node.health <= stuck || node.health == off || node.health == waiting:
 			sheet.Say(node.doing(screen.Now), style)
 		}
 		// Unless it is being read, a small pane keeps to the latest stages.
@@ -56,6 +59,9 @@ func writeRecord(sheet *pane.Sheet, node *Node) {
 	sheet.Fact("Profiles", fmt.Sprintf("%s on %s, boots from %s", node.SoftwareProfile, node.HardwareProfile, strings.ToLower(node.BootFrom)))
 	if node.Locked != model.Unlocked {
 		sheet.Fact("Lock", string(node.Locked))
+	}
+	if run := node.Puppet; run != nil {
+		sheet.Fact("Puppet", string(run.Outcome)+" at "+Moment(run.Time))
 	}
 	sheet.Fact("Rack", node.RackText())
 	sheet.Fact("Kernel", node.KernelParams)

@@ -3,6 +3,7 @@ package live
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"cluster/tortuga/engine/api"
@@ -39,14 +40,23 @@ type entry struct {
 
 // Add takes in an event.
 func (j *Events) Add(event api.Event) {
-	alarming := event.Stage == model.StageFailed || event.Name == api.UnknownMachine || event.Node != nil && event.Node.State.NeedsAttention()
+	alarming := event.Stage == model.StageFailed || event.Name == api.UnknownMachine || event.Name == api.HookFailed ||
+		event.Node != nil && event.Node.State.NeedsAttention()
 	if event.Name == api.BootStage && !alarming {
 		return // the table shows these
 	}
-	if j.repeatsFailure(event, alarming) {
+	if event.Name == api.NodeUpdated && event.Message == api.RanPuppet {
+		alarming = event.Node.Puppet.Is(model.RunFailed)
+	} else if j.repeatsFailure(event, alarming) {
 		return
 	}
 	summary := event.Summary()
+	if event.Name == api.RequestChanged {
+		event.Subject = "request " + ShortID(strings.TrimPrefix(event.Subject, "request "))
+		if slices.ContainsFunc(j.entries, func(e *entry) bool { return e.subjects[0] == event.Subject && e.summary == summary }) {
+			return // an update changes with each node, which the requests show
+		}
+	}
 	if event.NodeID != 0 {
 		for _, recent := range slices.Backward(j.entries[max(0, len(j.entries)-4):]) {
 			if recent.nodes > 0 && recent.summary == summary && event.Time.Sub(recent.time) < mergeWindow {

@@ -15,6 +15,9 @@ func searched(n *Node) string {
 			words = append(words, nic.IP.String())
 		}
 	}
+	if n.Puppet != nil {
+		words = append(words, "Puppet", n.Puppet.String())
+	}
 	for key, value := range n.Tags {
 		words = append(words, key+"="+value)
 	}
@@ -40,6 +43,10 @@ func term(word string) (func(*Node) bool, error) {
 		return func(n *Node) bool { return is(n.HardwareProfile) }, nil
 	case "rack:":
 		return func(n *Node) bool { return is(n.RackText()) || n.Rack != nil && is("r"+n.RackText()) }, nil
+	case "puppet:":
+		return func(n *Node) bool { return n.Puppet != nil && is(outcomeWord(n.Puppet.Outcome)) }, checkOutcomes(wanted)
+	case "update:":
+		return func(n *Node) bool { return n.Puppet != nil && is(ShortID(n.Puppet.Request)) }, nil
 	case "tag:":
 		return func(n *Node) bool { return n.Tags.Match(wanted) }, nil
 	}
@@ -59,7 +66,25 @@ func term(word string) (func(*Node) bool, error) {
 func checkStates(words []string) error {
 	for _, word := range words {
 		if _, err := model.ParseState(word); err != nil && !slices.ContainsFunc(looks[:], func(look appearance) bool { return strings.EqualFold(look.word, word) }) {
-			return fmt.Errorf("%w, or up, booting, stuck, failed or waiting", err)
+			return fmt.Errorf("%w, or up, booting, stuck, failed, waiting or off", err)
+		}
+	}
+	return nil
+}
+
+// outcomeWord has no space, which would end a filter's word.
+func outcomeWord(outcome model.PuppetOutcome) string {
+	return strings.ReplaceAll(string(outcome), " ", "-")
+}
+
+func checkOutcomes(words []string) error {
+	var known []string
+	for _, outcome := range model.PuppetOutcomes {
+		known = append(known, outcomeWord(outcome))
+	}
+	for _, word := range words {
+		if !slices.Contains(known, strings.ToLower(word)) {
+			return fmt.Errorf("%q is not how a Puppet run ends; use %s", word, strings.Join(known, ", "))
 		}
 	}
 	return nil

@@ -1,10 +1,13 @@
 package live
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"cluster/tortuga/store/model"
 	"cluster/tortuga/tui/pane"
@@ -16,9 +19,13 @@ import (
 type Map struct {
 	nodes    *Nodes
 	grouping int
-	order    pane.Order[Node]
-	shown    []nodeRow
-	plan     plan
+	// gauge, if there is one, makes it a heat map.
+	gauge gauge
+	// short means that there is no line to spare for a legend.
+	short bool
+	order pane.Order[Node]
+	shown []nodeRow
+	plan  plan
 	// planned is what the plan was made for. Most events change no more than a cell's colour.
 	planned circumstances
 }
@@ -43,17 +50,25 @@ func (m *Map) Title() (name, detail string) {
 		detail += fmt.Sprintf(", %d to a cell", m.plan.perCell)
 	}
 	if node := m.nodes.Current(); node != nil && m.nodes.Screen.Focused() == pane.Pane(m) {
-		detail += ", at " + model.ShortName(node.Name) + " (" + looks[node.health].word + ")"
+		detail += ", at " + model.ShortName(node.Name) + " (" + cmp.Or(node.usage.text(m.gauge), looks[node.health].word) + ")"
 	}
-	return "Map", detail
+	if m.gauge == noGauge {
+		return "Map", detail
+	} else if m.short {
+		detail = strings.Join(strings.Fields(ansi.Strip(heatLegend())), " ") + ", " + detail
+	}
+	return "Map of " + gaugeNames[m.gauge], detail
 }
 
 func (m *Map) Draw(width, height int, focused bool) []string {
 	var counts []string
-	if height > 4 && m.nodes.Filter() == "" {
+	m.short, m.nodes.meter.wanted = height <= 4, m.nodes.meter.wanted || m.gauge != noGauge
+	if !m.short && m.gauge != noGauge {
+		counts = []string{heatLegend()}
+	} else if !m.short && m.nodes.Filter() == "" {
 		counts = m.countsByState(width, height/4)
-		height -= len(counts)
 	}
+	height -= len(counts)
 	if m.replan(width, height); len(m.shown) == 0 {
 		return widget.Paragraph("Each node in the table is a cell here.", 1, width, theme.Faint)
 	}
@@ -98,7 +113,7 @@ func (m *Map) countsByState(width, height int) []string {
 
 // look is how a cell is drawn.
 type look struct {
-	health          health
+	*appearance
 	marked, current bool
 }
 
@@ -106,14 +121,32 @@ type look struct {
 type brush struct{ start, glyph, end string }
 
 func (l look) brush(focused bool) brush {
-	glyph, style := looks[l.health].glyph, looks[l.health].style
+	glyph, style := l.glyph, l.style
 	if l.current && focused {
 		glyph = "@"
-	} else if l.marked && l.health > stuck {
+	} else if l.marked {
 		glyph, style = "*", theme.Accent
 	}
 	start, end, _ := strings.Cut(style.Reverse(l.current).Render(glyph), glyph)
 	return brush{start, glyph, end}
+}
+
+func (m *Map) lookOf(cell []nodeRow) look {
+	health, reading, marked := up, uint8(0), false
+	for _, row := range cell {
+		health, reading, marked = min(health, row.Value.health), max(reading, row.Value.usage[m.gauge]), marked || row.Marked
+	}
+	if m.gauge != noGauge {
+		return look{appearance: &heats[heatOf(reading)].appearance, marked: marked}
+	}
+	return look{appearance: &looks[health], marked: marked && health > stuck}
+}
+
+// worst is the node that a cell shows.
+func (m *Map) worst(cell []nodeRow) nodeRow {
+	return slices.MinFunc(cell, func(a, b nodeRow) int {
+		return cmp.Or(cmp.Compare(b.Value.usage[m.gauge], a.Value.usage[m.gauge]), cmp.Compare(a.Value.health, b.Value.health))
+	})
 }
 
 // drawCells styles runs of like cells, which is far less to send than each by itself.
@@ -132,10 +165,8 @@ func (m *Map) drawCells(strip, current int, focused bool, brushes map[look]brush
 		run = 0
 	}
 	for i := range m.plan.cells(strip) {
-		next := look{health: up, current: i == current}
-		for _, row := range m.plan.cell(strip, i) {
-			next.health, next.marked = min(next.health, row.Value.health), next.marked || row.Marked
-		}
+		next := m.lookOf(m.plan.cell(strip, i))
+		next.current = i == current
 		if run > 0 && next != last {
 			flush()
 		}
@@ -171,7 +202,7 @@ func (m *Map) shift(strips, cells int) {
 		strip, cell = strip-1, m.plan.cells(strip-1)
 	}
 	strip = max(0, min(strip+strips, len(m.plan.strips)-1))
-	m.nodes.Select(worst(m.plan.cell(strip, max(0, min(cell, m.plan.cells(strip)-1)))))
+	m.nodes.Select(m.worst(m.plan.cell(strip, max(0, min(cell, m.plan.cells(strip)-1)))))
 }
 
 func (m *Map) Refresh()       {}
@@ -187,7 +218,7 @@ func (m *Map) Click(x, y int) (again bool) {
 		return false
 	}
 	atStrip, atCell := m.cursor()
-	m.nodes.Select(worst(p.cell(strip, cell)))
+	m.nodes.Select(m.worst(p.cell(strip, cell)))
 	return strip == atStrip && cell == atCell
 }
 
@@ -207,8 +238,16 @@ func (m *Map) Actions() []pane.Action {
 				m.shift(0, 1)
 			}
 		}),
-		m.Regroup("group"),
+		m.Regroup("group"), m.Regauge("heat"),
 	}, m.nodes.Actions()...)
+}
+
+// Regauge is the action that turns to the next gauge, with a footer word or none.
+func (m *Map) Regauge(word string) pane.Action {
+	return pane.Key("o", word, "Show state, CPU, memory or disk on the map").Does(func() {
+		m.gauge, m.nodes.meter.wanted = (m.gauge+1)%gaugeCount, true
+		m.nodes.Refresh()
+	})
 }
 
 // Regroup is the action that turns to the next grouping, with a footer word or none.

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -135,7 +134,3 @@ func (p *plan) cell(strip, index int) []nodeRow {
 }
 
 func (p *plan) cells(strip int) int { return divideUp(len(p.strips[strip].rows), p.perCell) }
-
-func worst(rows []nodeRow) nodeRow {
-	return slices.MinFunc(rows, func(a, b nodeRow) int { return cmp.Compare(a.Value.health, b.Value.health) })
-}

@@ -17,6 +17,7 @@ import (
 // Node is a node with its health.
 type Node struct {
 	health health
+	usage  readings
 	api.Node
 }
 
@@ -28,6 +29,7 @@ const (
 	stuck
 	booting
 	waiting
+	off
 	up
 	healthCount
 )
@@ -42,18 +44,29 @@ var looks = [healthCount]appearance{
 	stuck:   {"?", "stuck", theme.Busy.Bold(true)},
 	booting: {"~", "booting", theme.Busy},
 	waiting: {"·", "waiting", theme.Plain},
+	off:     {"-", "off", theme.Faint},
 	up:      {"●", "up", theme.Good},
 }
 
 // silenceShown is how long a boot may be quiet before the table says so.
 const silenceShown = 30 * time.Second
 
+// booted is true of an Installed node that is not in the middle of another boot.
+func booted(node *api.Node) bool {
+	last := node.LastStep().Stage
+	return node.State == model.Installed && (last == "" || last == model.StageReady || last == model.StageLocalDisk)
+}
+
 func healthOf(node *api.Node, now time.Time) health {
 	last := node.LastStep().Stage
 	switch {
 	case node.State.NeedsAttention() || last == model.StageFailed:
 		return failed
-	case node.State == model.Installed && (last == "" || last == model.StageReady || last == model.StageLocalDisk):
+	case booted(node) && node.Off:
+		return off
+	case booted(node) && node.Puppet.Is(model.RunFailed):
+		return failed
+	case booted(node):
 		return up
 	case last == "" && node.State != model.Provisioned || last == model.StageReady:
 		return waiting
@@ -65,29 +78,31 @@ func healthOf(node *api.Node, now time.Time) health {
 }
 
 var (
-	phaseNames = []string{"dhcp", "loader", "kernel", "agent", "system", "ready"}
+	phaseNames = []string{"dhcp", "loader", "kernel", "agent", "system", "puppet", "ready"}
 	// phases counts how many of phaseNames a stage has reached.
 	phases = map[model.Stage]int{
 		model.StageOffer: 1, model.StageLease: 1, model.StageLoader: 2, model.StageScript: 2, model.StageKernel: 3, model.StageInitrd: 3,
-		model.StageAnswers: 3, model.StageDisks: 4, model.StageEnrolled: 4, model.StageImage: 5, model.StageLocalDisk: 5, model.StageReady: 6,
+		model.StageAnswers: 3, model.StageDisks: 4, model.StageEnrolled: 4, model.StageImage: 5, model.StageLocalDisk: 5, model.StagePuppet: 6, model.StageReady: 7,
 	}
 )
 
 // Legend explains the glyphs and the filter.
 var Legend = []string{
-	"● up   ~ booting   ? stuck   ! failed   · waiting for a boot",
+	"● up   ~ booting   ? stuck   ! failed   · waiting for a boot   - off",
 	"BOOT fills in as a node passes: " + strings.Join(phaseNames, ", ") + ".",
-	"Where a cell of the map stands for several nodes, it shows the worst of them.",
-	"A filter takes text, n[001-016], gpu*, state:error, state:stuck, profile:NAME, software:NAME, hardware:NAME, rack:3 and tag:KEY=VALUE.",
+	"Where a cell of the map stands for several nodes, it shows the worst of them, or the highest usage.",
+	"A filter takes text, n[001-016], gpu*, state:error, state:stuck, profile:NAME, software:NAME, hardware:NAME, rack:3, tag:KEY=VALUE and puppet:failed.",
 }
 
 // phase is how far the latest boot has come.
 func (n *Node) phase() (reached int) {
-	switch n.health {
-	case up:
+	switch {
+	case n.health == up:
 		return len(phaseNames)
-	case waiting:
+	case n.health == waiting || n.health == off:
 		return 0
+	case booted(&n.Node): // only Puppet has failed
+		return len(phaseNames) - 1
 	}
 	for _, step := range n.Timeline {
 		// iPXE takes a second lease after the loader; that is no step back.
@@ -98,7 +113,7 @@ func (n *Node) phase() (reached int) {
 	return min(reached, len(phaseNames)-1)
 }
 
-// progress draws the phases, such as "■■■~··".
+// progress draws the phases, such as "■■■~···".
 func (n *Node) progress() string {
 	reached := n.phase()
 	if n.health == up {
@@ -117,6 +132,12 @@ func (n *Node) doing(now time.Time) string {
 		return step.Detail
 	case n.health == waiting:
 		return "waiting for a network boot"
+	case n.health == off:
+		return "shut down"
+	case n.Puppet != nil && booted(&n.Node):
+		return "Puppet " + n.Puppet.String()
+	case step.Stage == model.StagePuppet:
+		return fmt.Sprintf("in Puppet for %dm", int(silence.Minutes()))
 	case n.health == up || step.Stage == "":
 		return ""
 	case step.Stage == model.StageDisks:

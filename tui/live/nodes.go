@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/lipgloss"
 
@@ -19,6 +20,7 @@ import (
 type Nodes struct {
 	*pane.List[Node]
 	counts [healthCount]int
+	meter  meter
 }
 
 func byName(a, b *Node) int { return model.CompareNames(a.Name, b.Name) }
@@ -45,11 +47,12 @@ func NewNodes(screen *pane.Screen) *Nodes {
 					return cmp.Or(cmp.Compare(a.health, b.health), strings.Compare(string(a.State), string(b.State)))
 				}},
 			{Title: "ADDRESS", Spare: 1, Cell: (*Node).address, Compare: func(a, b *Node) int { return a.FirstNIC().IP.Compare(b.FirstNIC().IP) }},
-			{Title: "MAC", Spare: 5, Cell: func(n *Node) string { return string(n.FirstNIC().MAC) }},
+			{Title: "MAC", Spare: 6, Cell: func(n *Node) string { return string(n.FirstNIC().MAC) }},
 			{Title: "SOFTWARE", Spare: 2, Cell: func(n *Node) string { return n.SoftwareProfile }},
-			{Title: "HARDWARE", Spare: 3, Cell: func(n *Node) string { return n.HardwareProfile }},
-			{Title: "RACK", Spare: 4, Cell: (*Node).RackText, Compare: byRack},
-			{Title: "TAGS", Spare: 6, Cell: func(n *Node) string { return form.TagText(n.Tags) }},
+			{Title: "HARDWARE", Spare: 4, Cell: func(n *Node) string { return n.HardwareProfile }},
+			{Title: "RACK", Spare: 5, Cell: (*Node).RackText, Compare: byRack},
+			{Title: "TAGS", Spare: 7, Cell: func(n *Node) string { return form.TagText(n.Tags) }},
+			usageColumn(usageColumns[0], cpu), usageColumn(usageColumns[1], memory),
 			{Title: "BOOT", Styled: true, Cell: (*Node).progress, Compare: func(a, b *Node) int { return a.phase() - b.phase() }},
 			{Styled: true, Width: 16, Cell: func(n *Node) string { return n.doing(screen.Now) }, Compare: func(a, b *Node) int { return a.Since.Compare(b.Since) }},
 		}}}
@@ -62,10 +65,10 @@ func (n *Nodes) ByID(id model.ID) *Node { return n.Get(pane.IDKey(id)) }
 func (n *Nodes) Apply(batch api.Batch) {
 	if batch.Snapshot != nil {
 		nodes := make([]Node, 0, len(batch.Snapshot))
-		n.counts = [healthCount]int{}
+		n.counts, n.meter.answered = [healthCount]int{}, time.Time{}
 		for _, node := range batch.Snapshot {
 			if health := healthOf(&node, n.Screen.Now); node.SoftwareProfile != model.InstallerProfile { // the header speaks for the installer
-				nodes = append(nodes, Node{health, node})
+				nodes = append(nodes, Node{health: health, Node: node})
 				n.counts[health]++
 			}
 		}
@@ -101,10 +104,12 @@ func (n *Nodes) update(node api.Node) {
 }
 
 func (n *Nodes) put(known *Node, node api.Node) {
+	next := Node{health: healthOf(&node, n.Screen.Now), Node: node}
 	if known != nil {
 		n.counts[known.health]--
+		next.usage = known.usage
 	}
-	n.counts[n.Put(Node{healthOf(&node, n.Screen.Now), node}).Value.health]++
+	n.counts[n.Put(next).Value.health]++
 }
 
 // Age notices the boots that have fallen silent.

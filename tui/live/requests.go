@@ -1,7 +1,10 @@
 package live
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"strings"
 	"time"
 
 	"github.com/charmbracelet/lipgloss"
@@ -16,18 +19,21 @@ import (
 // NewRequests lists the recent requests with their progress.
 func NewRequests(screen *pane.Screen) *pane.List[api.Request] {
 	requests := pane.Read(screen, api.ListRequests, api.RequestFilter{Recent: true})
-	return &pane.List[api.Request]{Screen: screen, Name: "Requests", Drifts: true, Empty: "Adds and imports show here as they go.",
+	return &pane.List[api.Request]{Screen: screen, Name: "Requests", Drifts: true, Empty: "Adds, imports and updates show here as they go.",
 		Rows:  func() []api.Request { return *requests },
 		Key:   func(r *api.Request) string { return r.ID },
 		Style: func(r *api.Request) lipgloss.Style { return progressOf(r).style },
 		Columns: []pane.Column[api.Request]{
 			{Title: "MADE", Spare: 2, Cell: func(r *api.Request) string { return Moment(r.Created) }},
-			{Title: "ID", Spare: 3, Cell: func(r *api.Request) string { return r.ID[:min(8, len(r.ID))] }},
+			{Title: "ID", Spare: 3, Cell: func(r *api.Request) string { return ShortID(r.ID) }},
 			{Title: "WHAT", Cell: Purpose},
 			{Title: "DONE", Spare: 1, Styled: true, Cell: func(r *api.Request) string { return widget.Gauge(progressOf(r).fraction, 6) }},
 			{Title: "PROGRESS", Styled: true, Cell: Progress},
 		}}
 }
+
+// ShortID is as much of a request's ID as lists show.
+func ShortID(id string) string { return id[:min(8, len(id))] }
 
 // Moment is a time as lists show it, which sorts as text.
 func Moment(at time.Time) string { return at.Local().Format(time.DateTime) }
@@ -37,6 +43,8 @@ func Purpose(r *api.Request) string {
 	switch {
 	case r.Kind == model.AddRequest:
 		return fmt.Sprintf("add %d %s", r.Count, r.SoftwareProfile)
+	case r.Kind == model.UpdateRequest:
+		return fmt.Sprintf("update %d", r.Count)
 	case r.OSKit != nil:
 		return "import " + r.OSKit.Name
 	}
@@ -52,7 +60,27 @@ type progress struct {
 	style    lipgloss.Style
 }
 
+func progressOfUpdate(r *api.Request) progress {
+	done, words := r.Tally()
+	fraction, failures := float64(done)/float64(max(r.Count, 1)), r.Outcomes[model.RunFailed]
+	switch {
+	case failures > 0: // first, since a narrow pane shows little more
+		others := api.Request{Outcomes: maps.Clone(r.Outcomes)}
+		delete(others.Outcomes, model.RunFailed)
+		_, words = others.Tally()
+		return progress{fraction, strings.TrimSuffix(fmt.Sprintf("! %d failed, %s", failures, words), ", "), theme.Bad}
+	case r.Error != nil:
+		return progress{fraction, "! " + r.Error.Message, theme.Bad}
+	case r.State == model.Pending:
+		return progress{fraction, strings.TrimSpace(fmt.Sprintf("%d/%d %s", done, r.Count, words)), theme.Busy}
+	}
+	return progress{1, cmp.Or(words, "nothing to do"), theme.Good}
+}
+
 func progressOf(r *api.Request) progress {
+	if r.Kind == model.UpdateRequest {
+		return progressOfUpdate(r)
+	}
 	var left int
 	for _, count := range r.Nodes {
 		left += count

@@ -14,12 +14,12 @@ import (
 )
 
 // BootServices are the ones that have traffic, in the order of a boot.
-var BootServices = []string{"dhcp", "tftp", "http", "dns"}
+var BootServices = []string{"dhcp", "tftp", "http", "dns", "ntp"}
 
 // Traffic remembers what each boot service did between samples of the engine's counts.
 type Traffic struct {
 	sampled time.Time
-	flows   [4]flow
+	flows   [5]flow
 }
 
 type flow struct {

@@ -99,6 +99,10 @@ func join(left, right []string, width int) []string {
 
 func (p *painter) slot(panes []Pane, area Area) []string {
 	shown := panes[max(0, slices.Index(panes, p.Focused()))]
+	var lines []string
+	if area.Height > 1 && area.Width > 0 { // before the title, which may say how it was drawn
+		lines = shown.Draw(area.Width, area.Height-1, shown == p.Focused())
+	}
 	var title string
 	for _, pane := range panes {
 		number := slices.Index(p.Panes, pane)
@@ -108,10 +112,6 @@ func (p *painter) slot(panes []Pane, area Area) []string {
 	}
 	area.Y, area.Height = area.Y+1, area.Height-1
 	p.places = append(p.places, Place{area, slices.Index(p.Panes, shown), false})
-	var lines []string
-	if area.Height > 0 && area.Width > 0 {
-		lines = shown.Draw(area.Width, area.Height, shown == p.Focused())
-	}
 	for i := 0; p.stale && i < len(lines); i++ {
 		lines[i] = theme.Faint.Render(ansi.Strip(lines[i]))
 	}

@@ -19,7 +19,7 @@ type Column[T any] struct {
 	Cell  func(*T) string
 	// Compare replaces comparing the cells as names.
 	Compare func(a, b *T) int
-	// Spare columns are left out of a narrow pane, the highest first.
+	// Spare columns are left out of a narrow pane, the highest first and equal ones together.
 	Spare  int
 	Styled bool
 	// Width is the least that it takes. It only grows, so that columns do not jump about.
@@ -62,6 +62,18 @@ func (l *List[T]) sortBy(column int, reversed bool) {
 	l.order.Compare = l.comparison()
 	l.order.Sort()
 	l.list()
+}
+
+// Resort follows a change in place to what these columns show.
+func (l *List[T]) Resort(titles ...string) {
+	if l.sorting.column > 0 && slices.Contains(titles, l.Columns[l.sorting.column-1].Title) {
+		l.sortBy(l.sorting.column, l.sorting.reversed)
+	}
+}
+
+// Drew reports whether there was room for any of these columns.
+func (l *List[T]) Drew(titles ...string) bool {
+	return slices.ContainsFunc(l.drawn, func(c drawnColumn) bool { return slices.Contains(titles, l.Columns[c.index].Title) })
 }
 
 func (l *List[T]) sortByNext() {
@@ -144,7 +156,7 @@ func (l *List[T]) fit(width int) {
 		spare := slices.MaxFunc(l.drawn, func(a, b drawnColumn) int { return l.Columns[a.index].Spare - l.Columns[b.index].Spare })
 		wide := slices.Index(l.drawn, slices.MaxFunc(l.drawn, func(a, b drawnColumn) int { return a.width - b.width }))
 		if l.Columns[spare.index].Spare > 0 {
-			l.drawn = slices.DeleteFunc(l.drawn, func(c drawnColumn) bool { return c == spare })
+			l.drawn = slices.DeleteFunc(l.drawn, func(c drawnColumn) bool { return l.Columns[c.index].Spare == l.Columns[spare.index].Spare })
 		} else if l.drawn[wide].width > narrowest {
 			l.drawn[wide].width--
 		} else {

@@ -15,7 +15,7 @@ import (
 func username(admin *api.Admin) string { return admin.Username }
 
 func rights(admin *api.Admin) string {
-	return cmp.Or(when(admin.Unrestricted, "whole cluster"), "given profiles") + when(admin.ReadOnly, ", read-only")
+	return cmp.Or(when(admin.Unrestricted, "whole cluster"), "given profiles") + when(admin.ReadOnly, ", read-only") + when(admin.RunsCommands, ", runs commands")
 }
 
 func admins(s *pane.Screen) {
@@ -64,7 +64,8 @@ func adminFields(admin *api.Admin, noPassword string, caller api.Caller) []*form
 	fields := []*form.Field{form.Text("Real name", "admin-realname", admin.RealName), form.Text("Description", "admin-description", admin.Description),
 		password, again, form.Flag("That is a hash", "crypted")}
 	if caller.May(api.AddAdmin.Operation) {
-		fields = append(fields, form.Switch("Unrestricted", "unrestricted", admin.Unrestricted), form.Switch("Read-only", "read-only", admin.ReadOnly))
+		fields = append(fields, form.Switch("Unrestricted", "unrestricted", admin.Unrestricted), form.Switch("Read-only", "read-only", admin.ReadOnly),
+			form.Switch("Runs commands", "run-commands", admin.RunsCommands))
 	}
 	return fields
 }

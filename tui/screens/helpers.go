@@ -1,6 +1,7 @@
 package screens
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -42,6 +43,19 @@ func ticked(on bool) string {
 func orNone(choices []string) []string { return append([]string{""}, choices...) }
 
 func force() *form.Field { return form.Flag("Force", "force") }
+
+// lastOperand is one that may be left out. No field that writes a flag may follow it.
+func lastOperand(label string) *form.Field {
+	return form.Custom(label, "", func(value string) form.Command { return form.Command{Args: form.Operands(value)} })
+}
+
+// namedFile refuses standard input, which a command would read as an empty file.
+func namedFile(name string) error {
+	if name == "-" {
+		return errors.New("name a file; there is no standard input here")
+	}
+	return nil
+}
 
 // below makes a list one of the row under another list's cursor.
 func below[Parent, Row any](list *pane.List[Row], parent *pane.List[Parent], name func(*Parent) string, rows func(*Parent) []Row) *pane.List[Row] {

@@ -144,5 +144,6 @@ func settingsOfInstaller(settings *api.Settings) *form.Form {
 		form.Text("Main admin", "admin-username", settings.AdminName).Explain("The account that the root's owner acts as. A new name renames it."),
 		form.Text("API address", "api-address", settings.APIAddress),
 		port("API", "api", settings.Ports.API), port("HTTP", "http", settings.Ports.HTTP),
-		port("DHCP", "dhcp", settings.Ports.DHCP), port("TFTP", "tftp", settings.Ports.TFTP), port("DNS", "dns", settings.Ports.DNS))
+		port("DHCP", "dhcp", settings.Ports.DHCP), port("TFTP", "tftp", settings.Ports.TFTP), port("DNS", "dns", settings.Ports.DNS),
+		port("NTP", "ntp", cmp.Or(settings.Ports.NTP, model.DefaultPorts.NTP)))
 }

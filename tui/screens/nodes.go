@@ -11,10 +11,11 @@ func (all *All) nodes(s *pane.Screen) {
 	nodes := live.NewNodes(s)
 	all.Nodes = nodes
 	chart, boot, requests, services := live.NewMap(nodes), live.NewBoot(nodes), live.NewRequests(s), all.Traffic.Pane(s.Desk)
-	s.Panes = []pane.Pane{nodes, chart, boot, &all.Events, requests, services}
-	s.Narrow = pane.Stack(1, pane.Slot(8, nodes), pane.Slot(3, chart), pane.Slot(5, boot), pane.Slot(4, &all.Events, requests, services))
+	machine := live.NewMachine(nodes)
+	s.Panes = []pane.Pane{nodes, chart, boot, &all.Events, requests, services, machine}
+	s.Narrow = pane.Stack(1, pane.Slot(8, nodes), pane.Slot(3, chart), pane.Slot(5, boot, machine), pane.Slot(4, &all.Events, requests, services))
 	s.Wide = pane.Stack(1,
-		pane.Beside(25, pane.Slot(5, nodes), pane.Stack(3, pane.Slot(2, chart), pane.Slot(3, boot))),
+		pane.Beside(25, pane.Slot(5, nodes), pane.Stack(3, pane.Slot(2, chart), pane.Slot(3, boot, machine))),
 		pane.Beside(7, pane.Slot(9, &all.Events), pane.Slot(7, requests), pane.Slot(7, services)))
 
 	nodes.Look(pane.Key("enter", "", "Show the node and its boot on the whole screen"), func(*live.Node) { s.Focus, s.Zoomed = 2, true })
@@ -24,11 +25,19 @@ func (all *All) nodes(s *pane.Screen) {
 	nodes.Many(pane.Key("r", "reboot", "Restart nodes").Runs("reboot-node", api.RebootNodes.Operation), forms.reboot)
 	nodes.Many(pane.Key("d", "delete", "Delete nodes").Or("delete").Runs("delete-node", api.DeleteNodes.Operation), forms.delete)
 	nodes.Many(pane.Key("R", "reinstall", "Wipe and reinstall nodes").Runs("reboot-node", api.RebootNodes.Operation), forms.reinstall)
+	nodes.Many(pane.Key("c", "run", "Run a command on nodes").Runs("run", api.RunCommand.Operation), forms.run)
 	nodes.Many(pane.Key("t", "tag", "Tag nodes").Runs("uc-tag add", api.ChangeTags.Operation), forms.tag)
 	nodes.Many(pane.Key("T", "", "Take tags off nodes").Runs("uc-tag remove", api.ChangeTags.Operation), forms.untag)
 	nodes.Many(pane.Key("m", "move", "Move nodes to another software profile").Runs("update-node", api.UpdateNodes.Operation), forms.move)
 	nodes.Many(pane.Key("p", "power", "Power nodes on").Runs("startup-node", api.StartupNodes.Operation), forms.powerOn)
 	nodes.Many(pane.Key("P", "", "Shut nodes down").Runs("shutdown-node", api.ShutdownNodes.Operation), forms.shutDown)
 	nodes.Many(pane.Key("x", "", "Set the state, or call off an install").Runs("update-node-status", api.SetNodeStatus.Operation), forms.setState)
+	nodes.Many(pane.Key("C", "", "Copy a file to nodes, once").Runs("copy", api.CopyFile.Operation), forms.copy)
+	nodes.Many(pane.Key("i", "", "See whose agents answer").Runs("ping", api.PingNodes.Operation), forms.ping)
+	nodes.Many(pane.Key("U", "update", "Run Puppet on nodes").Runs("schedule-update", api.ScheduleUpdate.Operation), forms.update)
+	nodes.One(pane.Key("L", "", "Show the log of the node's latest Puppet run").Runs("get-puppet-log", api.GetPuppetLog.Operation), puppetLog)
+	nodes.One(pane.Key("f", "", "Preview the files that the node gets").Runs("preview-node-files", api.PreviewFiles.Operation), previewFiles)
+	nodes.One(pane.Key("J", "", "Let a running machine join as the node").Runs("get-join-token", api.InviteNode.Operation), joinToken)
 	nodes.Add(chart.Regroup(""))
+	nodes.Add(chart.Regauge(""))
 }

@@ -7,12 +7,17 @@ import (
 	"cluster/tortuga/store/model"
 	"cluster/tortuga/tui/live"
 	"cluster/tortuga/tui/pane"
+	"cluster/tortuga/tui/theme"
 )
 
 func requests(s *pane.Screen) {
-	s.Name, s.About, s.Command, s.Polled = "Requests", "Adds and imports, and how far each has come", "get-node-requests", true
+	s.Name, s.About, s.Command, s.Polled = "Requests", "Adds, imports and updates, and how far each has come", "get-node-requests", true
 	list := live.NewRequests(s)
 	list.Look(pane.Key("enter", "nodes", "Show the request's nodes").Or("n"), func(request *api.Request) {
+		if request.Kind == model.UpdateRequest {
+			s.Go(NodesScreen, "update:"+live.ShortID(request.ID))
+			return
+		}
 		pane.Ask(s.Desk, api.ListNodes, api.NodeFilter{Request: request.ID}, func(nodes []api.Node, err error) {
 			if err != nil {
 				s.Say(err.Error())
@@ -27,6 +32,9 @@ func requests(s *pane.Screen) {
 		sheet.Fact("ID", request.ID)
 		sheet.Fact("Made", live.Moment(request.Created))
 		sheet.Fact("Progress", live.Progress(request))
+		if request.Kind == model.UpdateRequest && request.Error != nil {
+			sheet.StyledFact("Error", request.Error.Message, theme.Bad)
+		}
 		sheet.Fact("Software", request.SoftwareProfile)
 		sheet.Fact("Hardware", request.HardwareProfile)
 		if request.OSKit != nil {

@@ -29,6 +29,8 @@ func software(s *pane.Screen) {
 	list.One(pane.Key("e", "edit", "Edit the software profile").Or("enter").Runs("update-software-profile", api.UpdateSoftwareProfile.Operation), editSoftware)
 	list.Any(pane.Key("a", "add", "Create a software profile").Runs("create-software-profile", api.CreateSoftwareProfile.Operation), func() *form.Form { return createSoftware(*known.kits) })
 	profileKind[api.SoftwareProfile]{"software", name, target, api.CopySoftwareProfile.Operation, api.DeleteSoftwareProfile.Operation}.addActions(list, api.CreateSoftwareProfile.Operation)
+	list.One(pane.Key("p", "puppet", "Edit the profile's Puppet settings and packages").Runs("update-puppet-settings", api.UpdatePuppet.Operation), editPuppet)
+	list.One(pane.Key("U", "update", "Run Puppet on the profile's nodes").Runs("schedule-update", api.ScheduleUpdate.Operation), updateProfile)
 	s.WithDetail(list, pane.About(list, "Profile", name, writeSoftware), partitions(list), components(s, list))
 }
 
@@ -71,6 +73,7 @@ func writeSoftware(sheet *pane.Sheet, p *api.SoftwareProfile) {
 	sheet.Fact("Lock", lockOf(p))
 	sheet.Fact("Components", joined(p.Components, func(c api.Component) string { return c.Name }))
 	sheet.Fact("Partitions", joined(p.Partitions, func(partition model.Partition) string { return partition.Name }))
+	writePuppet(sheet, puppetOf(p))
 	writeCommon(sheet, softwareBoot(p), p.Tags, p.Admins)
 }
 

@@ -9,7 +9,7 @@ import (
 
 // standIns has every glyph that the workbench itself draws.
 var standIns = strings.NewReplacer("─", "-", "│", "|", "…", "~", "●", "o", "·", ".", "■", "#", "‹", "<", "›", ">",
-	"▁", "_", "▂", "_", "▃", ":", "▄", "-", "▅", "=", "▆", "*", "▇", "#")
+	"▁", "_", "▂", "_", "▃", ":", "▄", "-", "▅", "=", "▆", "*", "▇", "#", "█", "X")
 
 // ASCII rewrites a styled frame for a terminal that shows nothing else. Every column stays in its place.
 func ASCII(frame string) string {

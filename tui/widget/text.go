@@ -24,6 +24,15 @@ func Pad(text string, width int) string {
 	return text + strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))
 }
 
+// Untab puts spaces for a line's tabs, as a terminal would.
+func Untab(line string) string {
+	cells := strings.Split(line, "\t")
+	for i, cell := range cells[:len(cells)-1] {
+		cells[i] = Pad(cell, ansi.StringWidth(cell)/8*8+8)
+	}
+	return strings.Join(cells, "")
+}
+
 // Wrap makes any text safe to show, in lines of at most width columns.
 func Wrap(text string, width int) []string {
 	// The library breaks at every hyphen, which would split flags.

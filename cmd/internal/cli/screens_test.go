@@ -20,9 +20,10 @@ import (
 // formless are the commands and flags that no form needs. Those that start with get- only read.
 var formless = []string{
 	// They read, or are about this machine and not the cluster.
-	"help", "demo", "status", "doctor", "events", "serve", "kits build", "openapi", "completion", "genconfig", "schedule-update",
+	"help", "demo", "status", "doctor", "events", "serve", "kits build", "openapi", "completion", "genconfig",
 	"ucparam get", "ucparam list", "ucparam export", "uc-tag list", "tortuga-proxy-config list", "adapter-mgmt list", "adapter-mgmt validate", "adapter-mgmt settings",
 	"add-nic --autodetect", "adapter-mgmt show --setting", "adapter-mgmt show --json", "adapter-mgmt update --verbose", "add-nodes --wait", "--dry-run",
+	"run --json", "run --lines", "copy --json", "ping --json", "preview-node-files --json", "schedule-update --json", "schedule-update --wait",
 	// They are another way to say what a form says.
 	"set-private-dns-zone", "setup --defaults", "setup --response-file", "setup --admin-password", "--admin-id",
 	"--kit-name", "--kit-version", "--kit-iteration", "--comp-name", "--installer", "--os-media-required", "tortuga-proxy-config delete --force",
@@ -82,7 +83,9 @@ func TestTheScreensCanChangeWhateverACommandCan(t *testing.T) {
 	for _, line := range []string{"create-hardware-profile unmapped --tags a=b", "add-dns-record switch 192.0.2.1", "tortuga-proxy-config add /epel http://192.0.2.1/epel",
 		"update-software-profile compute --add-partition root --device 1.1 --mount-point / --file-system xfs --size 9GB", "adapter-mgmt create -r simulated -p Default -s image=a",
 		"add-admin --admin-username ada", "add-admin-to-profile --admin-username ada --software-profile compute", "create-software-profile spare --unmanaged",
-		"add-admin-to-profile --admin-username ada --hardware-profile compute", "add-api-token nightly --admin-username ada"} {
+		"add-admin-to-profile --admin-username ada --hardware-profile compute", "add-api-token nightly --admin-username ada", "set-secret key --value hush --software-profile compute",
+		"set-node-file /etc/motd --source /dev/null --software-profile compute", "set-node-file /etc/motd --source /dev/null --hardware-profile compute",
+		"set-node-file /etc/motd --source /dev/null --node n*"} {
 		c.Run(line)
 	}
 	root, used := cli.Tree(), map[string]bool{}
