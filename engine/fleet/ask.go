@@ -90,7 +90,7 @@ func (h *Hub) enlist(ctx context.Context, node *model.Node, order *api.Order, e 
 	for ctx.Err() == nil {
 		h.mu.Lock()
 		a, expected := h.agents[node.ID], h.Started.Add(reconnectTime)
-		if a != nil && a.wire != nil {
+		if a != nil && a.wire != nil && !h.closed {
 			defer h.mu.Unlock()
 			if a.waiting == nil {
 				a.waiting = map[uint64]*errand{}
@@ -98,6 +98,8 @@ func (h *Hub) enlist(ctx context.Context, node *model.Node, order *api.Order, e 
 			h.lastOrder++
 			order.ID, a.waiting[h.lastOrder] = h.lastOrder, e
 			return a, a.wire, nil
+		} else if h.closed {
+			expected = time.Time{}
 		} else if a != nil {
 			expected = a.heard.Add(answerTime)
 		}

@@ -73,6 +73,9 @@ func (r Root) Puppet() string { return r.join("config/puppet") }
 // PuppetLogs holds each node's latest.
 func (r Root) PuppetLogs() string { return r.join("var/puppet-logs") }
 
+// PuppetReleases holds the code that each software profile last had in use.
+func (r Root) PuppetReleases() string { return r.join("var/puppet-releases") }
+
 // Kits holds a folder for each installed software kit.
 func (r Root) Kits() string { return r.join("kits") }
 

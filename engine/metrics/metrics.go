@@ -74,7 +74,7 @@ func Write(w io.Writer, state *store.State, status api.Status, hub *fleet.Hub) e
 	usage("memory_used_ratio", "The share of its memory in use.", func(u api.Usage) float64 { return float64(u.Memory) / 100 })
 	usage("disk_used_ratio", "The share of its root file system in use.", func(u api.Usage) float64 { return float64(u.Disk) / 100 })
 	perNode("puppet_failed", "Whether its latest Puppet run failed.", func(n *model.Node, _ fleet.Presence) (float64, bool) {
-		return one(n.Puppet.Is(model.RunFailed)), n.Puppet != nil
+		return one(n.Puppet.LastReal() == model.RunFailed), n.Puppet != nil
 	})
 	return e.Flush()
 }

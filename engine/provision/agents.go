@@ -24,16 +24,18 @@ func (p *Provisioner) Greet(id model.ID, hello api.Hello) {
 		p.amend(id, func(node *model.Node) { node.Facts, node.Off = facts, false })
 	}
 	starting := hello.Fresh || node.State == model.Provisioned || node.State == model.Unresponsive
+	// A system that became Installed without Puppet gets it from an update, and not from a restart of its agent.
+	wasInstalled := (node.State == model.Installed || node.Message == fellSilent) && (node.Identity == nil || node.Identity.Invited || !p.store.View().OSKitOf(node).IsDiskless())
 	switch {
 	case awaitsReinstall(node):
-	case starting && !hello.Ready.Puppet && p.Puppet.Wanted(p.store.View(), node):
+	case starting && !wasInstalled && !hello.Ready.Puppet && p.Puppet.Wanted(p.store.View(), node):
 		p.Saw(id, model.StagePuppet, "")
 		p.Puppet.Apply(id)
 	default:
 		if starting {
 			p.settle(id, hello.Ready, true)
 		}
-		if node.Puppet.Is(model.Due) {
+		if node.Puppet.LastReal() == model.Due {
 			p.Puppet.Apply(id)
 		}
 	}

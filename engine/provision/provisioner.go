@@ -120,8 +120,10 @@ func (p *Provisioner) NodeChanged(old, next *model.Node) {
 	if old.Identity != nil && (next == nil || next.Identity == nil || next.Identity.TokenHash != old.Identity.TokenHash) {
 		p.Hub.Dismiss(old.ID)
 	}
-	if next == nil {
+	if next == nil || next.SoftwareProfile != old.SoftwareProfile {
 		p.Puppet.Forget(old)
+	}
+	if next == nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		delete(p.live, old.ID)

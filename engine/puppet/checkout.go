@@ -31,8 +31,9 @@ type checkouts struct {
 }
 
 // get returns a checkout's folder. It fetches if told to, or if there is none. A failure leaves the last one in place.
-func (c *checkouts) get(ctx context.Context, root layout.Root, source model.PuppetSettings, afresh bool) (string, error) {
-	home := filepath.Join(root.Cache(), "control", api.Hash([]byte(source.Repo + " " + source.Ref))[:16])
+func (c *checkouts) get(ctx context.Context, root layout.Root, profile *model.SoftwareProfile, afresh bool) (string, error) {
+	source := profile.Puppet // each profile has its own, so that one's trial is not another's code
+	home := filepath.Join(root.Cache(), "control", api.Hash(fmt.Appendln(nil, profile.ID, source.Repo, source.Ref))[:16])
 	current, next, old := filepath.Join(home, "current"), filepath.Join(home, "next"), filepath.Join(home, "old")
 	exists := func() bool { _, err := os.Stat(current); return err == nil }
 	if !afresh && exists() {
@@ -56,20 +57,21 @@ func (c *checkouts) get(ctx context.Context, root layout.Root, source model.Pupp
 	return current, errors.Join(os.Rename(next, current), os.RemoveAll(old))
 }
 
-func tool(ctx context.Context, dir, program string, args ...string) error {
+func tool(ctx context.Context, dir, program string, args ...string) ([]byte, error) {
 	if _, err := exec.LookPath(program); err != nil {
-		return fmt.Errorf("the installer has no %[1]s; install it, as with 'apt install %[1]s'", program)
+		return nil, fmt.Errorf("the installer has no %[1]s; install it, as with 'apt install %[1]s'", program)
 	}
-	_, err := adapters.Run(ctx, adapters.Call{Program: program, Args: args, Dir: dir, Limit: 10 * time.Minute, Env: []string{"GIT_TERMINAL_PROMPT=0"}})
+	output, err := adapters.Run(ctx, adapters.Call{Program: program, Args: args, Dir: dir, Limit: 10 * time.Minute, Env: []string{"GIT_TERMINAL_PROMPT=0"}})
 	if err != nil {
-		return fmt.Errorf("%s failed (%w)", program, err)
+		return nil, fmt.Errorf("%s failed (%w)", program, err)
 	}
-	return nil
+	return output, nil
 }
 
 func fetch(ctx context.Context, home, tree string, source model.PuppetSettings) error {
 	git := func(args ...string) error {
-		return tool(ctx, home, "git", append([]string{"--git-dir", filepath.Join(home, "git")}, args...)...)
+		_, err := tool(ctx, home, "git", append([]string{"--git-dir", filepath.Join(home, "git")}, args...)...)
+		return err
 	}
 	if err := git("init", "--quiet", "--bare"); err != nil {
 		return err
@@ -93,10 +95,20 @@ func fetch(ctx context.Context, home, tree string, source model.PuppetSettings) 
 		return err
 	}
 	defer folder.Close()
-	if err := cmp.Or(adaptEnvironment(folder), adaptOldHiera(folder)); err != nil {
+	if err := cmp.Or(checkHabits(folder), adaptEnvironment(folder), adaptOldHiera(folder)); err != nil {
 		return err
 	}
-	return installModules(ctx, home, folder)
+	return installModules(ctx, home, folder, source)
+}
+
+// checkHabits refuses what Puppet would pass over in silence.
+func checkHabits(folder *os.Root) error {
+	if modules, _ := folder.ReadFile(".gitmodules"); strings.Contains(string(modules), "[submodule") {
+		return errors.New("it has git submodules, which are not fetched; name them in a Puppetfile")
+	} else if own, _ := folder.ReadFile("hiera.yaml"); regexp.MustCompile(`(?m)^:hierarchy:`).Match(own) {
+		return errors.New("Puppet ignores a hiera.yaml of version 3 at the top; write it as version 5, or move it and its data/ into hiera/") //nolint:staticcheck // a name
+	}
+	return nil
 }
 
 // manifestNote holds the path of a checkout's manifest.
@@ -134,14 +146,20 @@ func adaptOldHiera(folder *os.Root) error {
 		return nil
 	}
 	var old struct {
-		Version int
-		Levels  yaml.Node `yaml:":hierarchy"`
+		Version  int
+		Levels   yaml.Node `yaml:":hierarchy"`
+		Backends yaml.Node `yaml:":backends"`
 	}
 	if err = cmp.Or(err, yaml.Unmarshal(text, &old)); err != nil {
 		return fmt.Errorf("hiera/hiera.yaml: %w", err)
 	}
 	if old.Version == 5 {
 		return folder.WriteFile("hiera.yaml", regexp.MustCompile(`(datadir:\s*["']?)(/etc/puppet/hieradata|data)`).ReplaceAll(text, []byte("${1}hiera/data")), 0o644)
+	}
+	for _, backend := range append(old.Backends.Content, &old.Backends) {
+		if backend.Value != "" && backend.Value != "yaml" {
+			return fmt.Errorf("hiera/hiera.yaml has the backend %.40q, and only yaml is read from version 3; write it as version 5", backend.Value)
+		}
 	}
 	levels := []string{old.Levels.Value}
 	if old.Levels.Kind != yaml.ScalarNode && old.Levels.Decode(&levels) != nil || old.Levels.Kind == 0 {
@@ -151,25 +169,4 @@ func adaptOldHiera(folder *os.Root) error {
 		levels[i] += ".yaml"
 	}
 	return folder.WriteFile("hiera.yaml", hierarchy("hiera/data", levels), 0o644)
-}
-
-var (
-	hasModules = regexp.MustCompile(`(?m)^\s*mod\b`)
-	// revision is librarian-puppet-simple's word for r10k's ref.
-	revision = regexp.MustCompile(`:revision(\s*=>)`)
-)
-
-func installModules(ctx context.Context, home string, folder *os.Root) error {
-	text, err := folder.ReadFile("Puppetfile")
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !hasModules.Match(text) {
-		return nil
-	}
-	config, _ := yaml.Marshal(map[string]string{"cachedir": filepath.Join(home, "..", "r10k")})
-	if err := cmp.Or(err, folder.WriteFile("Puppetfile", revision.ReplaceAll(text, []byte(":ref$1")), 0o644), os.WriteFile(filepath.Join(home, "r10k.yaml"), config, 0o600)); err != nil {
-		return err
-	}
-	if err := tool(ctx, folder.Name(), "r10k", "puppetfile", "install", "--config", filepath.Join(home, "r10k.yaml")); err != nil {
-		return fmt.Errorf("for its Puppetfile, %w", err)
-	}
-	return nil
 }

@@ -55,7 +55,7 @@ func (u *Updater) dataOf(state *store.State, e *environment) (fs.FS, error) {
 	e.hidden = hiddenIn(own, e)
 	files := map[string][]byte{"hiera.yaml": hierarchy(".", []string{secretsFile, ownFile, profileFile, extraFile, commonFile, terraformFile}),
 		secretsFile: literally(e.secrets), ownFile: own, commonFile: commonData(state, e.profile)}
-	if maps.Copy(files, e.site.files); e.profile.Puppet.TerraformData {
+	if maps.Copy(files, e.Site.Files); e.Settings.TerraformData {
 		files[terraformFile], e.terraform = u.terraformData(state, e.secrets), u.terraformVersion(state)
 	}
 	tree := fstest.MapFS{}
@@ -73,7 +73,7 @@ const shortestHidden = 6
 // hiddenIn is what a log must not show: the secrets, the proxy's passwords, and the profile's own data but for addresses.
 func hiddenIn(own []byte, e *environment) map[string]string {
 	hidden := map[string]string{}
-	for _, value := range append(slices.Collect(maps.Values(e.secrets)), e.site.config["proxy_password"], e.site.config["puppet_proxy_http_password"]) {
+	for _, value := range append(slices.Collect(maps.Values(e.secrets)), e.Site.Config["proxy_password"], e.Site.Config["puppet_proxy_http_password"]) {
 		hidden[value] = value
 	}
 	var visit func(*yaml.Node)
@@ -92,6 +92,12 @@ func hiddenIn(own []byte, e *environment) map[string]string {
 	_ = yaml.Unmarshal(own, &document) // it has been read once
 	visit(&document)
 	delete(hidden, "")
+	for _, value := range slices.Collect(maps.Values(hidden)) { // also as Puppet quotes it
+		for _, form := range []string{strings.NewReplacer(`'`, `\'`, `\`, `\\`).Replace(value), strings.ReplaceAll(value, `'`, `\'`),
+			strings.NewReplacer(`"`, `\"`, `\`, `\\`, "\n", `\n`, "\t", `\t`, "\r", `\r`, "$", `\$`).Replace(value)} {
+			hidden[form] = form
+		}
+	}
 	return hidden
 }
 
@@ -125,6 +131,7 @@ func (u *Updater) ownData(state *store.State, profile *model.SoftwareProfile) ([
 	}
 	secrets, secretsErr := u.Files.Secrets(state, profile.ID)
 	text, err := u.Files.Keys.Unseal(profile.Puppet.Data)
+	template := text
 	if err = cmp.Or(err, secretsErr); err == nil && (strings.Contains(text, "{{") || strings.Contains(text, "{%")) {
 		variables := nodefiles.Variables(state, sample(state, profile), secrets)
 		if nodefiles.NamesOthers(text) {
@@ -135,10 +142,25 @@ func (u *Updater) ownData(state *store.State, profile *model.SoftwareProfile) ([
 	if err == nil {
 		_, err = parseData(text)
 	}
+	for name, value := range secrets {
+		if err == nil && strings.Contains(template, name) && strings.Contains(text, value) && !strings.Contains(template, value) && !keptWhole(text, value) {
+			err = fmt.Errorf("YAML would not read the secret %s as it is, unless it is followed by | tojson", name)
+		}
+	}
 	if err != nil {
 		return nil, model.Errorf(model.BadTemplate, "The Hiera --data of software profile [%s] is faulty (%s); correct it with update-puppet-settings", profile.Name, nodefiles.Conceal(err.Error(), secrets))
 	}
 	return []byte(text), nil
+}
+
+// keptWhole reports whether some text in a YAML document still has a value in it.
+func keptWhole(text, value string) bool {
+	var has func(*yaml.Node) bool
+	has = func(node *yaml.Node) bool {
+		return node.Tag == "!!str" && strings.Contains(node.Value, value) || slices.ContainsFunc(node.Content, has)
+	}
+	var document yaml.Node
+	return yaml.Unmarshal([]byte(text), &document) == nil && has(&document)
 }
 
 // onInstaller finds a repository's URL that is only a path.

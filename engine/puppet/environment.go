@@ -22,33 +22,28 @@ import (
 
 // environment is all that the nodes of one software profile need for a run.
 type environment struct {
-	profile    *model.SoftwareProfile
-	site       Site
-	classes    []string
-	code, data fleet.Parcel
-	manifest   string
+	release
+	profile *model.SoftwareProfile
+	data    fleet.Parcel
 	// terraform is the version of terraform_data.yaml, if the profile takes it.
 	terraform string
 	// hidden has the secrets too.
 	secrets, hidden map[string]string
 }
 
-// wanted is false for a profile whose nodes need no Puppet.
-func (e *environment) wanted() bool { return len(e.classes) > 0 || e.profile.Puppet.Repo != "" }
-
 // classify finds the classes, and makes no parcels.
 func (u *Updater) classify(state *store.State, profile *model.SoftwareProfile) (*environment, error) {
 	site, err := u.ReadSite(profile)
-	e := &environment{profile: profile, site: site, classes: site.classes, manifest: "manifests"}
+	e := &environment{profile: profile, release: release{Settings: profile.Puppet, Site: site, Classes: site.classes, Manifest: "manifests"}}
 	for _, component := range catalog.EnabledOn(state, profile) {
 		if component.PuppetClass != "" {
-			e.classes = append(e.classes, component.PuppetClass)
+			e.Classes = append(e.Classes, component.PuppetClass)
 		}
 	}
 	if len(profile.Puppet.Packages)+len(profile.Puppet.Repositories) > 0 {
-		e.classes = append(e.classes, "tortuga::packages")
+		e.Classes = append(e.Classes, "tortuga::packages")
 	}
-	e.classes = slices.Compact(slices.Sorted(slices.Values(e.classes)))
+	e.Classes = slices.Compact(slices.Sorted(slices.Values(e.Classes)))
 	return e, err
 }
 
@@ -58,19 +53,12 @@ func (u *Updater) prepare(ctx context.Context, state *store.State, profile *mode
 	if err != nil || !e.wanted() {
 		return e, err
 	}
-	if e.secrets, err = u.Files.Secrets(state, profile.ID); err != nil {
-		return nil, err
-	}
-	data, err := u.dataOf(state, e)
-	if err != nil {
-		return nil, err
-	}
-	if e.data, err = u.packed.get(fmt.Sprint("data ", profile.ID), nil, archive.Tree{Name: ".", Files: data}); err != nil {
+	if err := u.addData(state, e); err != nil {
 		return nil, err
 	}
 	var production fs.FS = fstest.MapFS{"manifests/site.pp": {Mode: 0o644}}
 	if profile.Puppet.Repo != "" {
-		dir, err := u.checkouts.get(ctx, u.Root, profile.Puppet, false)
+		dir, err := u.checkouts.get(ctx, u.Root, profile, false)
 		if err != nil {
 			return nil, err
 		}
@@ -78,17 +66,47 @@ func (u *Updater) prepare(ctx context.Context, state *store.State, profile *mode
 		defer u.checkouts.swapping.RUnlock()
 		production = os.DirFS(dir)
 		manifest, _ := fs.ReadFile(production, manifestNote)
-		e.manifest = string(manifest)
+		e.Manifest = string(manifest)
 	}
 	trees := append(u.modulesOf(state, profile), archive.Tree{Name: "environments/production", Files: production})
 	stamp, err := archive.Stamp(trees...)
 	if err == nil {
-		e.code, err = u.packed.get(fmt.Sprint("code ", profile.ID), stamp, trees...)
+		e.Code, err = u.packed.get(fmt.Sprint("code ", profile.ID), stamp, trees...)
 	}
 	if err != nil {
 		return nil, model.Errorf(model.OperationFailed, "The Puppet code of software profile [%s] cannot be packed: %v", profile.Name, err)
 	}
 	return e, nil
+}
+
+func (u *Updater) addData(state *store.State, e *environment) (err error) {
+	if e.secrets, err = u.Files.Secrets(state, e.profile.ID); err != nil {
+		return err
+	}
+	data, err := u.dataOf(state, e)
+	if err == nil {
+		e.data, err = u.packed.get("data", nil, archive.Tree{Name: ".", Files: data})
+	}
+	return err
+}
+
+// inUse is the environment for a run that nobody asked for.
+func (u *Updater) inUse(ctx context.Context, state *store.State, profile *model.SoftwareProfile) (*environment, error) {
+	last, err := u.releases.held(u.Root, profile.ID)
+	if err != nil {
+		return nil, err
+	} else if last != nil {
+		e := &environment{release: *last, profile: new(*profile)}
+		e.profile.Puppet = last.Settings
+		return e, u.addData(state, e)
+	}
+	e, err := u.prepare(ctx, state, profile)
+	if err != nil {
+		return nil, err
+	} else if used, err := u.releases.use(u.Root, profile.ID, e.release, false); used || err != nil {
+		return e, err
+	}
+	return u.inUse(ctx, state, profile) // an update has begun, whose code this may be
 }
 
 // modulesOf has, of several modules with one name, the site's before a kit's, and that of a kit in use before another's.

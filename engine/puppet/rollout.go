@@ -6,8 +6,8 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/inventory"
@@ -19,6 +19,8 @@ import (
 // rollout is one update. Its environments are fixed at its start, so that every batch gets the same code.
 type rollout struct {
 	api.Update
+	// automatic ones have the code that is in use.
+	automatic    bool
 	request      string
 	nodes        []*model.Node
 	environments map[model.ID]*environment
@@ -37,13 +39,23 @@ func (u *Updater) Schedule(ctx context.Context, s *store.Session, in api.Update)
 	if err != nil {
 		return api.Request{}, err
 	}
-	r, err := u.plan(ctx, state, in, nodes, true)
-	if err != nil {
-		return api.Request{}, err
+	if _, noNode := inventory.Select(state, in.Reason); !strings.Contains(in.Reason, " ") && in.Spec+in.SoftwareProfile == "" && (noNode == nil || state.SoftwareProfiles.Named(in.Reason) != nil) {
+		return api.Request{}, model.Errorf(model.InvalidArgument, "[%s] would be only the reason for an update of all nodes; choose some with --node or --software-profile", in.Reason)
 	}
-	request, err := u.start(r, s.Update)
+	u.turns.planning.Lock()
+	defer u.turns.planning.Unlock()
+	r := newRollout(in)
+	for _, profile := range u.profilesOf(state, in, nodes) {
+		if r.environments[profile.ID], err = u.fetchAndPrepare(ctx, state, r, profile); err != nil {
+			return api.Request{}, err
+		}
+	}
+	request, err := u.start(r, nodes, s.Update)
+	if state.Actor.Unrestricted() {
+		request.Warnings = u.strayFiles(state)
+	}
 	if unmatched := inventory.Unmatched(state, in.Spec).Unmatched; len(unmatched) > 0 {
-		request.Warnings = []string{"no node is called " + model.Fold(unmatched)}
+		request.Warnings = append(request.Warnings, "no node is called "+model.Fold(unmatched))
 	}
 	return request, err
 }
@@ -65,34 +77,52 @@ func chosen(state *store.State, in api.Update) (nodes []*model.Node, err error) 
 	}), err
 }
 
-func (u *Updater) plan(ctx context.Context, state *store.State, in api.Update, nodes []*model.Node, fetch bool) (*rollout, error) {
-	r, fetched := &rollout{Update: in, environments: map[model.ID]*environment{}, outcomes: map[model.PuppetOutcome]int{}}, map[[2]string]bool{}
-	for _, node := range nodes {
-		e := r.environments[node.SoftwareProfile]
-		if e == nil {
-			profile := state.SoftwareProfiles.Get(node.SoftwareProfile)
-			var err error
-			if source := [2]string{profile.Puppet.Repo, profile.Puppet.Ref}; fetch && source[0] != "" && !fetched[source] {
-				fetched[source] = true
-				_, err = u.checkouts.get(ctx, u.Root, profile.Puppet, true)
-			}
-			if err == nil {
-				e, err = u.prepare(ctx, state, profile)
-			}
-			if err != nil {
-				return nil, err
-			}
-			r.environments[profile.ID] = e
-		}
-		// One that needs no Puppet any more still has its last run to forget.
-		if e.wanted() || node.Puppet != nil && !in.Noop {
-			r.nodes = append(r.nodes, node)
-		}
-	}
-	return r, nil
+func newRollout(in api.Update) *rollout {
+	return &rollout{Update: in, environments: map[model.ID]*environment{}, outcomes: map[model.PuppetOutcome]int{}}
 }
 
-func (u *Updater) start(r *rollout, write func(func(*store.Tx) error) error) (view api.Request, err error) {
+// profilesOf also has those without nodes whose next first run would otherwise get older code.
+func (u *Updater) profilesOf(state *store.State, in api.Update, nodes []*model.Node) (profiles []*model.SoftwareProfile) {
+	hasNodes := map[model.ID]bool{}
+	for _, node := range nodes {
+		hasNodes[node.SoftwareProfile] = true
+	}
+	for profile := range state.SoftwareProfiles.All() {
+		meant := in.Spec == "" && !in.Noop && state.Actor.Holds(profile.ID) && (in.SoftwareProfile == "" || strings.EqualFold(in.SoftwareProfile, profile.Name))
+		if hasNodes[profile.ID] || meant && (profile.Puppet.Repo != "" || isHeld(u.Root, profile.ID)) {
+			profiles = append(profiles, profile)
+		}
+	}
+	return profiles
+}
+
+func (u *Updater) fetchAndPrepare(ctx context.Context, state *store.State, r *rollout, profile *model.SoftwareProfile) (*environment, error) {
+	// One that has never had Puppet, and has none now, has nothing to hold back.
+	if e, err := u.classify(state, profile); err != nil || !e.wanted() && !hasRelease(u.Root, profile.ID) {
+		return e, err
+	} else if err := u.hold(r, profile.ID); err != nil {
+		return nil, err
+	}
+	if profile.Puppet.Repo != "" {
+		if _, err := u.checkouts.get(ctx, u.Root, profile, true); err != nil {
+			return nil, err
+		}
+	}
+	return u.prepare(ctx, state, profile)
+}
+
+func (u *Updater) start(r *rollout, nodes []*model.Node, write func(func(*store.Tx) error) error) (view api.Request, err error) {
+	var away []*model.Node // they go last, so that they cannot pass for a first batch that went well
+	for _, node := range nodes {
+		switch {
+		case !r.environments[node.SoftwareProfile].wanted() && (node.Puppet == nil || r.Noop): // else it has its last run to forget
+		case u.Hub.Presence(node.ID).Connected:
+			r.nodes = append(r.nodes, node)
+		default:
+			away = append(away, node)
+		}
+	}
+	r.nodes = append(r.nodes, away...)
 	err = write(func(tx *store.Tx) error {
 		request := requests.New(tx, model.UpdateRequest)
 		if request.Count = len(r.nodes); request.Count == 0 {
@@ -103,10 +133,15 @@ func (u *Updater) start(r *rollout, write func(func(*store.Tx) error) error) (vi
 		r.request = view.ID
 		return err
 	})
-	if err == nil && len(r.nodes) > 0 {
+	if err != nil {
+		return view, err
+	}
+	if u.turns.begin(r); len(r.nodes) == 0 {
+		u.end(r, true)
+	} else {
 		u.rollouts.Go(func() { u.roll(r) })
 	}
-	return view, err
+	return view, nil
 }
 
 func (u *Updater) roll(r *rollout) {
@@ -118,11 +153,13 @@ func (u *Updater) roll(r *rollout) {
 			return // the next engine says so
 		} else if r.outcomes[model.RunFailed] > r.MaxFailures && left > 0 {
 			r.outcomes[model.Skipped] += left
-			stopped = model.Errorf(model.CommandFailed, "The update stopped with %s left, because Puppet failed on %d; get-puppet-log says why", model.Plural(left, "node"), r.outcomes[model.RunFailed])
+			stopped = model.Errorf(model.CommandFailed, "The update stopped with %s left, which keep the code they had, because Puppet failed on %d; get-puppet-log says why", model.Plural(left, "node"), r.outcomes[model.RunFailed])
 			break
 		}
 	}
-	if failures := r.outcomes[model.RunFailed]; stopped == nil && failures > 0 {
+	// A failure among all of a profile's nodes holds nothing back, since they have the code already.
+	failures := r.outcomes[model.RunFailed]
+	if u.end(r, stopped == nil && (r.Spec == "" || failures <= r.MaxFailures)); stopped == nil && failures > 0 {
 		stopped = model.Errorf(model.CommandFailed, "Puppet failed on %d of %s; get-puppet-log says why", failures, model.Plural(len(r.nodes), "node"))
 	}
 	u.save(r, func(request *model.Request) *model.Request { return request.Finished(stopped) })
@@ -132,7 +169,10 @@ func (u *Updater) runBatch(r *rollout, batch []*model.Node) {
 	var runs sync.WaitGroup
 	for _, node := range batch {
 		runs.Go(func() {
-			outcome := u.apply(node.ID, r.environments[node.SoftwareProfile], model.PuppetRun{Noop: r.Noop, Request: r.request})
+			outcome := model.Skipped
+			if !u.turns.overtaken(r, node.ID) {
+				outcome = u.apply(node.ID, r.environments[node.SoftwareProfile], model.PuppetRun{Noop: r.Noop, Request: r.request})
+			}
 			r.mu.Lock()
 			r.outcomes[outcome]++
 			r.mu.Unlock()
@@ -160,6 +200,15 @@ func (u *Updater) save(r *rollout, change func(*model.Request) *model.Request) {
 
 // Settle closes the updates that the last engine left. They are not taken up again, since their code may have changed.
 func Settle(tx *store.Tx) error {
+	for old := range tx.Before.Nodes.All() {
+		if old.Puppet.Is(model.Running) {
+			node := *old
+			node.Puppet = &model.PuppetRun{Outcome: model.Due, Time: tx.Now, Summary: "the engine stopped during its last run"}
+			if err := tx.Put(&node); err != nil {
+				return err
+			}
+		}
+	}
 	for request := range tx.Before.Requests.All() {
 		if request.Kind == model.UpdateRequest && request.State == model.Pending {
 			if err := tx.Put(request.Finished(model.Errorf(model.General, "The engine stopped during this update; run schedule-update again"))); err != nil {
@@ -168,51 +217,4 @@ func Settle(tx *store.Tx) error {
 		}
 	}
 	return nil
-}
-
-// Run updates the profiles that take terraform_data.yaml, once for each batch of changes to it, until the engine ends.
-func (u *Updater) Run() {
-	defer u.rollouts.Wait()
-	atStart := u.terraformVersion(u.Store.View())
-	for seen := atStart; ; {
-		select {
-		case <-time.After(5*time.Second + time.Duration(u.Store.View().Nodes.Len())*time.Millisecond):
-		case <-u.Lifetime.Done():
-			return
-		}
-		state := u.Store.View()
-		latest := u.terraformVersion(state)
-		if latest == seen && latest != "" { // the changes have stopped
-			u.spread(state, atStart, latest)
-		}
-		seen = latest
-	}
-}
-
-// terraformVersion is empty if no profile takes terraform_data.yaml.
-func (u *Updater) terraformVersion(state *store.State) string {
-	if state.SoftwareProfiles.Find(func(p *model.SoftwareProfile) bool { return p.Puppet.TerraformData }) == nil {
-		return ""
-	}
-	return api.Hash(u.terraformData(state, nil))
-}
-
-// spread updates the nodes whose last run had another version. One that has had none from this engine is taken to have atStart.
-func (u *Updater) spread(state *store.State, atStart, latest string) {
-	nodes, _ := chosen(state, api.Update{})
-	nodes = slices.DeleteFunc(nodes, func(node *model.Node) bool {
-		if !state.SoftwareProfiles.Get(node.SoftwareProfile).Puppet.TerraformData || node.Puppet == nil || node.Puppet.Noop {
-			return true
-		}
-		had, _ := u.given.LoadOrStore(node.ID, atStart)
-		// It is stored now, so that an update that cannot start is not tried at every turn.
-		return had == "" || had == latest || !u.given.CompareAndSwap(node.ID, had, latest)
-	})
-	r, err := u.plan(u.Lifetime, state, api.Update{}, nodes, false)
-	if err == nil && len(r.nodes) > 0 {
-		_, err = u.start(r, u.Store.Update)
-	}
-	if err != nil {
-		slog.Error("cannot spread the cluster's new data", "error", err)
-	}
 }

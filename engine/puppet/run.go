@@ -41,6 +41,8 @@ type Updater struct {
 	Ran func(node model.ID, run *model.PuppetRun)
 
 	checkouts checkouts
+	releases  releases
+	turns     turns
 	packed    packed
 	recent    recentEnvironments
 	ownRun    sync.Mutex
@@ -53,6 +55,9 @@ const runLimit = time.Hour
 
 // Wanted reports whether a node needs Puppet. Where faulty data hides that, it does, and its run says why it cannot.
 func (u *Updater) Wanted(state *store.State, node *model.Node) bool {
+	if last, err := u.releases.held(u.Root, node.SoftwareProfile); err != nil || last != nil {
+		return err != nil || last.wanted()
+	}
 	e, err := u.classify(state, state.SoftwareProfiles.Get(node.SoftwareProfile))
 	return err != nil || e.wanted()
 }
@@ -74,7 +79,7 @@ func classification(state *store.State, node *model.Node, e *environment) api.Cl
 	if address.IsValid() {
 		c.Parameters["primary_installer_hostname"], c.Parameters["primary_installer_address"] = model.ShortName(installer)+"."+state.Settings().DNSZone, address.String()
 	}
-	for _, class := range e.classes {
+	for _, class := range e.Classes {
 		c.Classes[class] = api.None{}
 	}
 	return c
@@ -87,12 +92,16 @@ func (u *Updater) Apply(id model.ID) {
 	if node == nil {
 		return
 	}
+	if r := u.turns.find(func(r *rollout) bool { return node.Puppet != nil && node.Puppet.Request == r.request }); r != nil && r.environments[node.SoftwareProfile] != nil {
+		u.apply(id, r.environments[node.SoftwareProfile], model.PuppetRun{Request: r.request}) // its batch has had its turn
+		return
+	}
 	e, err := u.recent.get(node.SoftwareProfile, func() (*environment, error) {
 		latest := u.Store.View()
-		return u.prepare(u.Lifetime, latest, cmp.Or(latest.SoftwareProfiles.Get(node.SoftwareProfile), state.SoftwareProfiles.Get(node.SoftwareProfile)))
+		return u.inUse(u.Lifetime, latest, cmp.Or(latest.SoftwareProfiles.Get(node.SoftwareProfile), state.SoftwareProfiles.Get(node.SoftwareProfile)))
 	})
 	if err != nil {
-		u.record(id, &model.PuppetRun{Outcome: model.RunFailed, Summary: err.Error()}, err.Error())
+		u.record(node, &model.PuppetRun{Outcome: model.RunFailed, Summary: err.Error()}, err.Error())
 	} else {
 		u.apply(id, e, model.PuppetRun{})
 	}
@@ -106,12 +115,15 @@ func (u *Updater) apply(id model.ID, e *environment, asked model.PuppetRun) mode
 	case node == nil || node.SoftwareProfile != e.profile.ID:
 		return model.Skipped
 	case !e.wanted():
-		u.record(id, nil, "")
+		u.record(node, nil, "")
 		return model.Unchanged
 	}
 	run, noop := &asked, asked.Noop
 	if !noop {
 		u.given.Store(id, e.terraform)
+		if node == state.Installer() || u.Hub.Presence(id).Connected {
+			u.record(node, &model.PuppetRun{Outcome: model.Running, Request: asked.Request}, "")
+		}
 	}
 	answer, err := u.send(node, jobFor(state, node, e, noop), e)
 	log := nodefiles.Conceal(strings.ToValidUTF8(string(answer.Output), "?"), e.hidden)
@@ -119,7 +131,7 @@ func (u *Updater) apply(id model.ID, e *environment, asked model.PuppetRun) mode
 		log += "\n(The rest of the log was too long to keep.)\n"
 	}
 	switch {
-	case u.Lifetime.Err() != nil || errors.Is(err, fleet.ErrUnreachable) && noop:
+	case u.Lifetime.Err() != nil || u.Store.View().Nodes.Get(id) == nil || errors.Is(err, fleet.ErrUnreachable) && noop:
 		return model.Skipped
 	case errors.Is(err, fleet.ErrUnreachable):
 		run.Outcome = model.Due
@@ -134,7 +146,7 @@ func (u *Updater) apply(id model.ID, e *environment, asked model.PuppetRun) mode
 	default:
 		run.Outcome = model.Unchanged
 	}
-	u.record(id, run, log)
+	u.record(node, run, log)
 	return run.Outcome
 }
 
@@ -154,21 +166,22 @@ func firstError(log string) string {
 
 func jobFor(state *store.State, node *model.Node, e *environment, noop bool) *api.PuppetJob {
 	classifier, _ := yaml.Marshal(classification(state, node, e))
-	facts, _ := parseFacts(e.profile.Puppet.Facts) // they were checked when they were set
+	facts, _ := parseFacts(e.Settings.Facts) // they were checked when they were set
 	short, whole := model.ShortName(node.Name), node.FQDN(state.Settings().DNSZone)
 	certname := whole
-	if e.profile.Puppet.TerraformData {
+	if e.Settings.TerraformData {
 		certname = short // as Magic Castle's node definitions have it
 	}
-	return &api.PuppetJob{Code: e.code.Hash, Data: e.data.Hash, Manifest: e.manifest, Classifier: string(classifier), Noop: noop,
-		Facts: append([]string{"hostname=" + short, "fqdn=" + whole}, facts...), Settings: append(e.site.settings(), "certname = "+strings.ToLower(certname))}
+	return &api.PuppetJob{Code: e.Code.Hash, Data: e.data.Hash, Manifest: e.Manifest, Classifier: string(classifier), Noop: noop,
+		Facts: append([]string{"hostname=" + short, "fqdn=" + whole}, facts...), Settings: append(e.Site.settings(), "certname = "+strings.ToLower(certname))}
 }
 
 // send has the installer take the same way through the agent's code as any node.
 func (u *Updater) send(node *model.Node, job *api.PuppetJob, e *environment) (api.Answer, error) {
-	parcels := []fleet.Parcel{e.code, e.data}
+	parcels := []fleet.Parcel{e.Code, e.data}
 	if node.ID != u.Store.View().Settings().Installer {
-		return u.Hub.Ask(u.Lifetime, node, api.Order{Kind: api.PuppetOrder, Puppet: job, Limit: runLimit}, parcels...)
+		// A run that the engine's stop cut short would leave the node half changed.
+		return u.Hub.Ask(context.WithoutCancel(u.Lifetime), node, api.Order{Kind: api.PuppetOrder, Puppet: job, Limit: runLimit}, parcels...)
 	}
 	u.ownRun.Lock()
 	defer u.ownRun.Unlock()
@@ -177,54 +190,61 @@ func (u *Updater) send(node *model.Node, job *api.PuppetJob, e *environment) (ap
 	})
 }
 
-func (u *Updater) logPath(node model.ID) string {
-	return filepath.Join(u.Root.PuppetLogs(), fmt.Sprint(node, ".log"))
+// logPath names the profile, since a log may show what its data holds.
+func (u *Updater) logPath(node *model.Node) string {
+	return filepath.Join(u.Root.PuppetLogs(), fmt.Sprint(node.ID, "-", node.SoftwareProfile, ".log"))
 }
 
 // record takes nil for a node that needs no Puppet.
-func (u *Updater) record(id model.ID, run *model.PuppetRun, log string) {
+func (u *Updater) record(of *model.Node, run *model.PuppetRun, log string) {
+	ended := run != nil && run.Outcome != model.Due && run.Outcome != model.Running
 	err := os.MkdirAll(u.Root.PuppetLogs(), 0o700)
-	if run != nil && run.Outcome != model.Due {
-		err = errors.Join(err, renameio.WriteFile(u.logPath(id), []byte(log), 0o600))
+	if ended {
+		err = errors.Join(err, renameio.WriteFile(u.logPath(of), []byte(log), 0o600))
 	}
 	err = errors.Join(err, u.Store.Update(func(tx *store.Tx) error {
-		old := tx.Nodes.Get(id)
-		if old == nil || old.Puppet == nil && run == nil {
+		old := tx.Nodes.Get(of.ID)
+		if old == nil || old.SoftwareProfile != of.SoftwareProfile || old.Puppet == nil && run == nil {
 			return nil
 		}
 		node := *old
 		if node.Puppet = run; run != nil {
 			run.Time, run.Summary = tx.Now, model.Printable(model.Clip(run.Summary, 500))
 		}
+		if run != nil && run.Noop && old.Puppet != nil {
+			run.Real = old.Puppet.LastReal()
+		}
 		return tx.Put(&node)
 	}))
 	if err != nil {
 		slog.Error("cannot record a Puppet run", "error", err)
 	}
-	if run == nil || !run.Noop && run.Outcome != model.Due {
-		u.Ran(id, run)
+	if run == nil || ended && !run.Noop {
+		u.Ran(of.ID, run)
 	}
 }
 
-// Forget drops a deleted node's log.
+// Forget drops the log of a node that is deleted or has left its profile.
 func (u *Updater) Forget(node *model.Node) {
 	if u.given.Delete(node.ID); node.Puppet != nil {
-		go os.Remove(u.logPath(node.ID)) //nolint:errcheck // there may be none
+		go os.Remove(u.logPath(node)) //nolint:errcheck // there may be none
 	}
 }
 
-// Log takes both of a node's profiles, since a log may show what its data holds.
+// Log takes the right to change the node, since a log may show a secret in some form.
 func (u *Updater) Log(state *store.State, in api.NodeChoice) (api.PuppetLog, error) {
 	node, err := inventory.SelectOne(state, in.Spec)
 	switch {
 	case err != nil:
 		return api.PuppetLog{}, err
+	case state.Actor != nil && state.Actor.ReadOnly:
+		return api.PuppetLog{}, model.Errorf(model.NotAuthorised, "A Puppet log may show secrets, so a read-only admin gets only its result, from get-node-status")
 	case !state.Actor.Controls(node):
 		return api.PuppetLog{}, state.Actor.Lacks("one of the two profiles of node [" + node.Name + "]")
 	case node.Puppet == nil:
 		return api.PuppetLog{}, model.Errorf(model.General, "Node [%s] has not run Puppet; give it a class or a control repository, and run schedule-update", node.Name)
 	}
-	log, err := os.ReadFile(u.logPath(node.ID))
+	log, err := os.ReadFile(u.logPath(node))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}

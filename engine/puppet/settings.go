@@ -21,7 +21,7 @@ func (u *Updater) UpdateSettings(ctx context.Context, s *store.Session, in api.P
 	state := s.View()
 	profile, err := u.changed(state, in)
 	if err == nil && profile.Puppet.Repo != "" && cmp.Or(in.Repo, in.Ref) != nil {
-		_, err = u.checkouts.get(ctx, u.Root, profile.Puppet, true)
+		_, err = u.checkouts.get(ctx, u.Root, profile, true)
 	}
 	if err == nil && in.Data != nil {
 		_, err = u.ownData(state, profile)
@@ -54,6 +54,11 @@ func (u *Updater) changed(state *store.State, in api.PuppetChange) (*model.Softw
 	} else if in.Data != nil {
 		p.Data = u.Files.Keys.Seal(*in.Data)
 	}
+	for _, name := range in.DeletePackages {
+		if !slices.Contains(p.Packages, name) {
+			return nil, model.Errorf(model.InvalidArgument, "Software profile [%s] has no package %q; get-software-profile shows those it has", old.Name, name)
+		}
+	}
 	gone := func(name string) bool { return slices.Contains(in.DeletePackages, name) }
 	p.Packages = slices.Compact(slices.Sorted(slices.Values(append(slices.DeleteFunc(slices.Clone(p.Packages), gone), in.AddPackages...))))
 	if p.Repositories = model.Tags(p.Repositories).With(nil, in.DeleteRepositories).With(in.Repositories, nil); len(p.Repositories) == 0 {
@@ -63,7 +68,7 @@ func (u *Updater) changed(state *store.State, in api.PuppetChange) (*model.Softw
 	return &profile, cmp.Or(factsErr, checkSource(*p), checkPackages(*p))
 }
 
-var factName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+var factName, wrongSeparator = regexp.MustCompile(`^[a-z][a-z0-9_]*$`), regexp.MustCompile(`^\w+[, ]+\w+=`)
 
 // parseFacts reads role=web;dc=us. Facter has only lower case.
 func parseFacts(text string) (facts []string, err error) {
@@ -72,7 +77,7 @@ func parseFacts(text string) (facts []string, err error) {
 		key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
 		if key == "" && !found {
 			continue
-		} else if !found || !factName.MatchString(key) || model.Printable(value) != value || len(text) > 8192 {
+		} else if !found || !factName.MatchString(key) || model.Printable(value) != value || wrongSeparator.MatchString(value) || len(text) > 8192 {
 			return nil, model.Errorf(model.InvalidArgument, "%.80q is not a fact; write --facts as role=web;dc=us", pair)
 		}
 		facts = append(facts, key+"="+value)

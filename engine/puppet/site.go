@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"cluster/tortuga/engine/api/formats"
+	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
 
@@ -30,10 +31,10 @@ func (u *Updater) siteDir() string {
 
 // Site is the admins' Hiera data for one software profile.
 type Site struct {
-	// files are by their names in the hierarchy.
-	files   map[string][]byte
+	// Files are by their names in the hierarchy.
+	Files   map[string][]byte
+	Config  map[string]string
 	classes []string
-	config  map[string]string
 }
 
 const configPrefix = "tortuga::config::"
@@ -42,7 +43,7 @@ var className = regexp.MustCompile(`^[a-z][a-z0-9_]*(::[a-z][a-z0-9_]*)*$`)
 
 // ReadSite reads tortuga-extra.yaml, and over it the profile's own file.
 func (u *Updater) ReadSite(profile *model.SoftwareProfile) (Site, error) {
-	site, dir := Site{files: map[string][]byte{}, config: map[string]string{}}, filepath.Join(u.siteDir(), "data")
+	site, dir := Site{Files: map[string][]byte{}, Config: map[string]string{}}, filepath.Join(u.siteDir(), "data")
 	entries, _ := os.ReadDir(dir) // most sites have none
 	for _, layer := range [][2]string{{"tortuga-extra.yaml", extraFile}, {"tortuga-" + profile.Name + ".yaml", profileFile}} {
 		// Profiles' names ignore letter case, so their files' do too.
@@ -71,11 +72,11 @@ func (s *Site) add(path, name string) error {
 	if err != nil {
 		return err
 	}
-	s.files[name] = []byte(text)
+	s.Files[name] = withoutClasses(text)
 	keys, err := parseData(text)
 	for key, value := range keys {
 		if setting, ours := strings.CutPrefix(key, configPrefix); ours {
-			s.config[setting] = value.Value
+			s.Config[setting] = value.Value
 		}
 	}
 	classes := keys["classes"]
@@ -97,6 +98,35 @@ func (s *Site) add(path, name string) error {
 	return nil
 }
 
+// withoutClasses keeps our key from hiding a control repository's own of that name.
+func withoutClasses(text string) []byte {
+	var document yaml.Node
+	if yaml.Unmarshal([]byte(text), &document) != nil || len(document.Content) == 0 {
+		return []byte(text)
+	}
+	top := document.Content[0]
+	for i := 0; top.Kind == yaml.MappingNode && i < len(top.Content); i += 2 {
+		if top.Content[i].Value == "classes" {
+			top.Content[i].Value = "tortuga::classes"
+			data, _ := yaml.Marshal(&document) // it has just been read
+			return data
+		}
+	}
+	return []byte(text)
+}
+
+// strayFiles are those in the site's data that look meant for us, and that nothing reads.
+func (u *Updater) strayFiles(state *store.State) (warnings []string) {
+	paths, _ := filepath.Glob(filepath.Join(u.siteDir(), "data", "tortuga-*.y*ml"))
+	for _, path := range paths {
+		name, isYAML := strings.CutSuffix(strings.TrimPrefix(strings.ToLower(filepath.Base(path)), "tortuga-"), ".yaml")
+		if known := name == "extra" || name == "common" || state.SoftwareProfiles.Named(name) != nil; !isYAML || !known {
+			warnings = append(warnings, "nothing reads "+path+"; its name must be tortuga-extra.yaml or tortuga-PROFILE.yaml")
+		}
+	}
+	return warnings
+}
+
 var quoted = regexp.MustCompile(" `[^`]*`")
 
 // parseData reads Hiera data. Its error repeats no value.
@@ -109,15 +139,15 @@ func parseData(text string) (keys map[string]yaml.Node, err error) {
 
 // Proxy is the URL of the HTTP proxy between the profile's nodes and the installer, if there is one.
 func (s Site) Proxy() (string, error) {
-	if s.config["proxy_uri"] == "" {
+	if s.Config["proxy_uri"] == "" {
 		return "", nil
 	}
-	address, err := url.Parse(s.config["proxy_uri"])
+	address, err := url.Parse(s.Config["proxy_uri"])
 	if err != nil || address.Scheme != "http" || address.Host == "" {
 		return "", model.Errorf(model.BadTemplate, "%sproxy_uri is not a proxy's URL; write it as http://HOST:PORT", configPrefix)
 	}
-	if user := s.config["proxy_user"]; user != "" {
-		address.User = url.UserPassword(user, s.config["proxy_password"])
+	if user := s.Config["proxy_user"]; user != "" {
+		address.User = url.UserPassword(user, s.Config["proxy_password"])
 	}
 	return address.String(), nil
 }
@@ -125,7 +155,7 @@ func (s Site) Proxy() (string, error) {
 // settings are the lines of puppet.conf for its own proxy.
 func (s Site) settings() (lines []string) {
 	for _, part := range []string{"host", "port", "user", "password"} {
-		if value := s.config["puppet_proxy_http_"+part]; value != "" {
+		if value := s.Config["puppet_proxy_http_"+part]; value != "" {
 			lines = append(lines, "http_proxy_"+part+" = "+model.Printable(value))
 		}
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"os"
+	"slices"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/hooks"
@@ -18,7 +19,7 @@ func (a *Admin) status(state *store.State) api.Status {
 		status.Caller = api.Caller{Username: admin.Name, Restricted: admin.Restricted, ReadOnly: admin.ReadOnly, RunsCommands: admin.RunsCommands}
 	}
 	if state.Actor.Unrestricted() {
-		status.Strangers, status.Warnings = a.Cluster.Strangers(), append(a.warnings(state), hooks.Warnings(state)...)
+		status.Strangers, status.Warnings = a.Cluster.Strangers(), append(a.warnings(state), slices.Concat(hooks.Warnings(state), a.Cluster.Puppet.Warnings(state))...)
 		if _, err := a.Port.Site(); err != nil {
 			status.Warnings = append(status.Warnings, err.Error())
 		}

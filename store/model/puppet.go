@@ -25,19 +25,23 @@ const (
 	Changed     PuppetOutcome = "changed"
 	WouldChange PuppetOutcome = "would change"
 	RunFailed   PuppetOutcome = "failed"
+	// Running is stored before a run, so that one whose end is lost does not pass for the one before.
+	Running PuppetOutcome = "running"
 	// Due is for a node that could not be reached, and runs when it is back.
 	Due PuppetOutcome = "due"
 	// Skipped is for one that a rollout stopped short of, or that a trial could not reach.
 	Skipped PuppetOutcome = "skipped"
 )
 
-// PuppetOutcomes are all of them.
+// PuppetOutcomes are those that a node of an update can end with.
 var PuppetOutcomes = []PuppetOutcome{Unchanged, Changed, WouldChange, RunFailed, Due, Skipped}
 
 // PuppetRun is a node's latest.
 type PuppetRun struct {
 	Noop    bool          `json:"noop,omitempty"`
 	Outcome PuppetOutcome `json:"outcome"`
+	// Real is how the last run before a trial ended.
+	Real PuppetOutcome `json:"real,omitempty"`
 	// Request is the ID of the update that it was part of, if any.
 	Request string `json:"request,omitempty"`
 	// Summary is a failure's first error.
@@ -53,7 +57,21 @@ func (r *PuppetRun) String() string {
 	if r.Summary != "" {
 		text += ": " + r.Summary
 	}
+	if r.Real == RunFailed {
+		text += "; its last real run failed"
+	}
 	return text
+}
+
+// LastReal looks behind a trial. r may be nil.
+func (r *PuppetRun) LastReal() PuppetOutcome {
+	switch {
+	case r == nil:
+		return ""
+	case r.Noop:
+		return r.Real
+	}
+	return r.Outcome
 }
 
 // Is reports whether there has been a run, and it ended so.

@@ -64,7 +64,7 @@ func healthOf(node *api.Node, now time.Time) health {
 		return failed
 	case booted(node) && node.Off:
 		return off
-	case booted(node) && node.Puppet.Is(model.RunFailed):
+	case booted(node) && (node.Puppet.Is(model.RunFailed) || node.Puppet.LastReal() == model.RunFailed):
 		return failed
 	case booted(node):
 		return up

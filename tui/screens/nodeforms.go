@@ -90,7 +90,7 @@ func (n nodeForms) edit(chosen []*live.Node) *form.Form {
 			address = nic.IP.String()
 		}
 		f.With(nicField("MAC", "mac-addr", nic.Device, string(nic.MAC)).Explain("A new MAC never wipes anything."),
-			nicField("Address", "ip-address", nic.Device, address).Explain("A running node takes it when it next boots."))
+			nicField("Address", "ip-address", nic.Device, address).Explain("A running node takes it at once, and drops the old one."))
 	}
 	f.Reopen = func(then func(*form.Form, error)) { n.reopen(node.ID, then) }
 	return f.With(form.Text("Rack", "rack", node.RackText()), form.Text("Kernel arguments", "kernel-parameters", node.KernelParams).Check(model.CheckKernelParams), form.Tags(node.Tags))

@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -132,4 +133,81 @@ func TestPuppetGivesANodeItsOwnProfilesSecretsAndLogsNone(t *testing.T) {
 	if state := s.Node("n1").State; state != model.Installed {
 		t.Errorf("a later failure made n1 %s", state)
 	}
+}
+
+func TestPuppetKeepsTriedAndStoppedCodeFromRunsThatNobodyAskedFor(t *testing.T) {
+	s := newSite(t)
+	version := func(text, more string) files { return files{"manifests/site.pp": s.mark("code", text) + "\n" + more} }
+	repo := commit(t, t.TempDir(), version("good", ""))
+	s.Run("update-puppet-settings Web --repo", repo)
+	away := s.join(s.add("Web"))
+	s.join(s.add("Web"))
+	s.installed("n1", "n2")
+	stop(away)
+
+	commit(t, repo, version("bad", "notify { 'a': } -> exec { '/bin/false': }"))
+	s.refuses("schedule-update --wait n2", "--node")
+	s.refuses("schedule-update --wait --batch 1", "n2: failed", "stopped with 1 node left")
+	s.update("--noop --node n2", "would change; its last real run failed")
+	harness.Contains(t, s.Run("status --json"), "get the Puppet code from before")
+	s.Run("stop")
+	s.join(s.add("Web"))
+	s.installed("n3")
+	s.marked("n1.code=good", "n2.code=bad", "n3.code=good")
+
+	// Of two updates at once the later wins, though the earlier ends last.
+	gate := filepath.Join(t.TempDir(), "gate")
+	commit(t, repo, version("earlier", "exec { '/bin/sh -c \"touch "+gate+".reached; until [ -e "+gate+" ]; do sleep .1; done\"': }"))
+	harness.Eventually(t, "n2 to be back", func() bool { return s.Try("ping n2").Code == 0 })
+	earlier := harness.Start(t, s.Command("schedule-update --wait --batch 1"))
+	harness.Eventually(t, "the first batch", func() bool { _, err := os.Stat(gate + ".reached"); return err == nil })
+	harness.Contains(t, s.Run("get-node-status --node n2"), "running")
+	commit(t, repo, version("later", ""))
+	s.Run("schedule-update")
+	harness.Eventually(t, "n3's run", func() bool { return harness.ReadFile(t, s.marks, "n3.code") == "later" })
+	write(t, filepath.Dir(gate), files{"gate": ""})
+	harness.Contains(t, earlier().Out, "2 skipped")
+	harness.Eventually(t, "the later update", func() bool {
+		return !strings.Contains(s.Run("get-node-status"), "running") && harness.ReadFile(t, s.marks, "n2.code") == "later"
+	})
+	s.start("n1", "")
+	harness.Eventually(t, "n1 to catch up", func() bool { return harness.ReadFile(t, s.marks, "n1.code") == "later" })
+	s.marked("n1.code=later", "n2.code=later", "n3.code=later")
+}
+
+func TestPuppetFollowsTheControlBranchAndRefusesWhatWouldFailInSilence(t *testing.T) {
+	s := newSite(t)
+	class := func(text string) files {
+		return files{"manifests/init.pp": "class role { " + s.mark("role", text) + " }"}
+	}
+	module := commit(t, t.TempDir(), class("staging"))
+	sh(t, "git -C %s branch staging", module)
+	commit(t, module, class("main"))
+	repo := commit(t, t.TempDir(), files{"Puppetfile": "mod 'role', :git => '" + module + "', :branch => :control_branch",
+		"hiera.yaml": "version: 5", "data/common.yaml": "classes: [role]", "manifests/site.pp": "lookup('classes').include"})
+	sh(t, "git -C %s branch staging", repo)
+	s.class("own", s.mark("own", "${lookup('password')}"))
+	s.data("Web", "classes: [own]")
+	s.data("Wbe", "classes: [typo]")
+	s.Run("set-secret pw --value", "abc #it's")
+	data := t.TempDir()
+	write(t, data, files{"plain": "password: {{ secrets.pw }}", "quoted": "password: {{ secrets.pw | tojson }}"})
+	s.refuses("update-puppet-settings Web --data "+data+"/plain", "tojson")
+	s.Run("update-puppet-settings Web --ref staging --data " + data + "/quoted --repo " + repo)
+	s.join(s.add("Web"))
+	s.installed("n1")
+	s.marked("n1.own=abc #it's", "n1.role=staging")
+	s.Run("update-puppet-settings Web --ref=")
+	s.class("own", "notify { 'a': message => lookup('password') }")
+	harness.Contains(t, s.Try("schedule-update --wait").Err, "nothing reads", "tortuga-Wbe.yaml")
+	s.marked("n1.own=abc #it's", "n1.role=main")
+	if log := s.Run("get-puppet-log n1"); strings.Contains(log, "abc") {
+		t.Errorf("the log has the secret:\n%s", log)
+	}
+
+	write(t, data, files{"kept/file": ""})
+	harness.Must(t, os.Symlink(data, filepath.Join(repo, "modules")))
+	commit(t, repo, nil)
+	s.refuses("schedule-update", "leads out")
+	harness.ReadFile(t, data, "kept/file")
 }

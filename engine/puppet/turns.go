@@ -1,0 +1,100 @@
+package puppet
+
+import (
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// turns orders updates that overlap: the later one has the last word.
+type turns struct {
+	// planning lets one update at a time fetch and take its turn.
+	planning sync.Mutex
+
+	mu      sync.Mutex
+	running []*rollout
+	// latest has the last update to begin, by profile. latestReal leaves out trials, and has nodes too.
+	latest, latestReal map[model.ID]*rollout
+}
+
+func (t *turns) begin(r *rollout) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.running = append(t.running, r)
+	if r.Noop || r.automatic {
+		return
+	} else if t.latestReal == nil {
+		t.latestReal = map[model.ID]*rollout{}
+	}
+	for profile := range r.environments {
+		t.latestReal[profile] = r
+	}
+	for _, node := range r.nodes {
+		t.latestReal[node.ID] = r
+	}
+}
+
+// hold comes before an update fetches anything.
+func (u *Updater) hold(r *rollout, profile model.ID) error {
+	t := &u.turns
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.latest == nil {
+		t.latest = map[model.ID]*rollout{}
+	}
+	t.latest[profile] = r
+	return u.releases.hold(u.Root, profile)
+}
+
+// overtaken means that a later update has the node.
+func (t *turns) overtaken(r *rollout, node model.ID) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !r.Noop && !r.automatic && t.latestReal[node] != r
+}
+
+// find returns an update that is under way.
+func (t *turns) find(matches func(*rollout) bool) *rollout {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, r := range t.running {
+		if !r.Noop && matches(r) {
+			return r
+		}
+	}
+	return nil
+}
+
+// end releases the code of an update that went well.
+func (u *Updater) end(r *rollout, wentWell bool) {
+	t := &u.turns
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.running = slices.DeleteFunc(t.running, func(other *rollout) bool { return other == r })
+	for profile, e := range r.environments {
+		if !wentWell || t.latestReal[profile] != r || !isHeld(u.Root, profile) {
+			continue
+		}
+		_, err := u.releases.use(u.Root, profile, e.release, true)
+		if err == nil && t.latest[profile] == r {
+			err = os.Remove(holdPath(u.Root, profile))
+		}
+		if err != nil {
+			slog.Error("cannot release a profile's Puppet code", "error", err)
+		}
+	}
+}
+
+// Warnings name the profiles that are held with no update under way.
+func (u *Updater) Warnings(state *store.State) (warnings []string) {
+	for profile := range state.SoftwareProfiles.All() {
+		if isHeld(u.Root, profile.ID) && u.turns.find(func(r *rollout) bool { return r.environments[profile.ID] != nil }) == nil {
+			warnings = append(warnings, "new and returning nodes of ["+profile.Name+"] get the Puppet code from before its last trial or unfinished update; schedule-update ends that")
+		}
+	}
+	return warnings
+}
