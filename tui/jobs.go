@@ -153,7 +153,7 @@ func (w *workbench) submit(j *job) {
 		// The keys that wait are meant for the rows as they are now.
 		j.screen.Load(func() {
 			w.Acting, j.running = false, false
-			if err == nil || j.Reports && output != (form.Output{}) {
+			if err == nil || j.Reports && (output != (form.Output{}) || model.AsError(err).Code == model.CommandFailed) {
 				w.ended(j, last, output, err)
 			} else {
 				w.refused(j, err, done)

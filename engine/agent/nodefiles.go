@@ -14,7 +14,7 @@ import (
 	"cluster/tortuga/engine/api"
 )
 
-// owedFile lists the paths whose commands have yet to succeed. It is written before they change, so that neither a crash nor a failure loses one.
+// owedFile lists the paths whose commands have not begun or have failed. It is written before they change, so that a crash loses none.
 const owedFile = StateDir + "/on-change.json"
 
 // keepFiles writes the admins' files, and then runs each command that their changes call for, once.
@@ -44,15 +44,22 @@ func keepFiles(ctx context.Context, config api.NodeConfig, machine Machine) (pro
 		}
 	}
 	for _, line := range commands {
-		// Before the system runs there is no service to tell.
-		if answer := execute(ctx, machine, time.Minute, nil, "sh", "-c", line); answer.Exit != 0 || answer.Problem != "" && answer.Problem != errNoPrograms.Error() {
-			// Its output stays here, since it may quote a secret.
-			slog.Error("an on-change command failed", "command", line, "errors", string(answer.Errors))
-			problems = errors.Join(problems, fmt.Errorf("the --on-change command of %s failed (%s); see 'journalctl -u tortuga-agent' on it", paths[line][0], cmp.Or(answer.Problem, fmt.Sprint("exit ", answer.Exit))))
-			continue
-		}
+		// One that restarts the agent or the machine must not be found owing afterwards.
 		maps.DeleteFunc(owed, func(path string, _ bool) bool { return slices.Contains(paths[line], path) })
 		problems = errors.Join(problems, save())
+		answer := execute(ctx, machine, time.Minute, nil, "sh", "-c", line)
+		// Before the system runs there is no service to tell.
+		if ctx.Err() != nil {
+			break
+		} else if answer.Exit == 0 && answer.Problem == "" || answer.Problem == errNoPrograms.Error() {
+			continue
+		}
+		for _, path := range paths[line] {
+			owed[path] = true
+		}
+		// Its output stays here, since it may quote a secret.
+		slog.Error("an on-change command failed", "command", line, "errors", string(answer.Errors))
+		problems = errors.Join(problems, save(), fmt.Errorf("the --on-change command of %s failed (%s); see 'journalctl -u tortuga-agent' on it", paths[line][0], cmp.Or(answer.Problem, fmt.Sprint("exit ", answer.Exit))))
 	}
 	return problems
 }

@@ -43,6 +43,14 @@ func Write(w io.Writer, s *store.Store, root layout.Root) error {
 	if err != nil {
 		return err
 	}
+	// Without these a restored engine would not know which Puppet code was only tried.
+	releases, _ := filepath.Glob(filepath.Join(root.PuppetReleases(), "[0-9]*"))
+	for _, path := range releases {
+		err := cmp.Or(os.MkdirAll(copied.PuppetReleases(), 0o700), os.Link(path, filepath.Join(copied.PuppetReleases(), filepath.Base(path))))
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
 	trees := []archive.Tree{{Name: top + "/var", Files: os.DirFS(copied.Var())}}
 	names := []string{"config", "etc"}
 	for kit := range s.View().Kits.All() {

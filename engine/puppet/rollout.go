@@ -24,6 +24,7 @@ type rollout struct {
 	request      string
 	nodes        []*model.Node
 	environments map[model.ID]*environment
+	partial      map[model.ID]bool
 
 	mu       sync.Mutex
 	outcomes map[model.PuppetOutcome]int
@@ -45,11 +46,24 @@ func (u *Updater) Schedule(ctx context.Context, s *store.Session, in api.Update)
 	u.turns.planning.Lock()
 	defer u.turns.planning.Unlock()
 	r := newRollout(in)
-	for _, profile := range u.profilesOf(state, in, nodes) {
-		if r.environments[profile.ID], err = u.fetchAndPrepare(ctx, state, r, profile); err != nil {
+	profiles := u.profilesOf(state, in, nodes)
+	for _, profile := range profiles { // all before the first fetch, which may be slow or fail
+		if err := u.hold(state, r, profile); err != nil {
 			return api.Request{}, err
 		}
 	}
+	for _, profile := range profiles {
+		if profile.Puppet.Repo != "" {
+			_, err = u.checkouts.get(ctx, u.Root, profile, true)
+		}
+		if err == nil {
+			r.environments[profile.ID], err = u.prepare(ctx, state, profile)
+		}
+		if err != nil {
+			return api.Request{}, err
+		}
+	}
+	r.partial = leftOut(state, in, nodes)
 	request, err := u.start(r, nodes, s.Update)
 	if state.Actor.Unrestricted() {
 		request.Warnings = u.strayFiles(state)
@@ -96,19 +110,21 @@ func (u *Updater) profilesOf(state *store.State, in api.Update, nodes []*model.N
 	return profiles
 }
 
-func (u *Updater) fetchAndPrepare(ctx context.Context, state *store.State, r *rollout, profile *model.SoftwareProfile) (*environment, error) {
-	// One that has never had Puppet, and has none now, has nothing to hold back.
-	if e, err := u.classify(state, profile); err != nil || !e.wanted() && !hasRelease(u.Root, profile.ID) {
-		return e, err
-	} else if err := u.hold(r, profile.ID); err != nil {
-		return nil, err
+// leftOut has the profiles of which --node chose only some nodes.
+func leftOut(state *store.State, in api.Update, nodes []*model.Node) map[model.ID]bool {
+	if in.Spec == "" {
+		return nil
 	}
-	if profile.Puppet.Repo != "" {
-		if _, err := u.checkouts.get(ctx, u.Root, profile, true); err != nil {
-			return nil, err
-		}
+	all, _ := chosen(state, api.Update{})
+	missing, partial := map[model.ID]int{}, map[model.ID]bool{}
+	for _, node := range all {
+		missing[node.SoftwareProfile]++
 	}
-	return u.prepare(ctx, state, profile)
+	for _, node := range nodes {
+		missing[node.SoftwareProfile]--
+		partial[node.SoftwareProfile] = missing[node.SoftwareProfile] > 0
+	}
+	return partial
 }
 
 func (u *Updater) start(r *rollout, nodes []*model.Node, write func(func(*store.Tx) error) error) (view api.Request, err error) {
@@ -159,7 +175,7 @@ func (u *Updater) roll(r *rollout) {
 	}
 	// A failure among all of a profile's nodes holds nothing back, since they have the code already.
 	failures := r.outcomes[model.RunFailed]
-	if u.end(r, stopped == nil && (r.Spec == "" || failures <= r.MaxFailures)); stopped == nil && failures > 0 {
+	if u.end(r, stopped == nil); stopped == nil && failures > 0 {
 		stopped = model.Errorf(model.CommandFailed, "Puppet failed on %d of %s; get-puppet-log says why", failures, model.Plural(len(r.nodes), "node"))
 	}
 	u.save(r, func(request *model.Request) *model.Request { return request.Finished(stopped) })
@@ -204,6 +220,9 @@ func Settle(tx *store.Tx) error {
 		if old.Puppet.Is(model.Running) {
 			node := *old
 			node.Puppet = &model.PuppetRun{Outcome: model.Due, Time: tx.Now, Summary: "the engine stopped during its last run"}
+			if old == tx.Installer() { // no agent comes back for it
+				node.Puppet.Outcome = model.RunFailed
+			}
 			if err := tx.Put(&node); err != nil {
 				return err
 			}

@@ -22,6 +22,9 @@ func (u *Updater) UpdateSettings(ctx context.Context, s *store.Session, in api.P
 	profile, err := u.changed(state, in)
 	if err == nil && profile.Puppet.Repo != "" && cmp.Or(in.Repo, in.Ref) != nil {
 		_, err = u.checkouts.get(ctx, u.Root, profile, true)
+		if err == nil && hasRelease(u.Root, profile.ID) {
+			err = u.hold(state, nil, profile)
+		}
 	}
 	if err == nil && in.Data != nil {
 		_, err = u.ownData(state, profile)

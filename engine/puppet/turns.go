@@ -38,8 +38,18 @@ func (t *turns) begin(r *rollout) {
 	}
 }
 
-// hold comes before an update fetches anything.
-func (u *Updater) hold(r *rollout, profile model.ID) error {
+// hold comes before anything is fetched. It needs something to keep to: a release, or nodes that do without Puppet.
+func (u *Updater) hold(state *store.State, r *rollout, of *model.SoftwareProfile) error {
+	profile := of.ID
+	withoutPuppet := func(node *model.Node) bool {
+		return node.SoftwareProfile == profile && node.State == model.Installed && node.Identity != nil && node.Puppet.LastReal() == ""
+	}
+	if !hasRelease(u.Root, profile) {
+		e, err := u.classify(state, of)
+		if err == nil && !e.wanted() || state.Nodes.FindIn(store.Group{ID: profile}, withoutPuppet) == nil {
+			return nil
+		}
+	}
 	t := &u.turns
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -69,18 +79,18 @@ func (t *turns) find(matches func(*rollout) bool) *rollout {
 	return nil
 }
 
-// end releases the code of an update that went well.
+// end releases the code of an update that has reached all of a profile's nodes.
 func (u *Updater) end(r *rollout, wentWell bool) {
 	t := &u.turns
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.running = slices.DeleteFunc(t.running, func(other *rollout) bool { return other == r })
 	for profile, e := range r.environments {
-		if !wentWell || t.latestReal[profile] != r || !isHeld(u.Root, profile) {
+		if !wentWell || r.partial[profile] || t.latestReal[profile] != r || !e.wanted() && !hasRelease(u.Root, profile) {
 			continue
 		}
 		_, err := u.releases.use(u.Root, profile, e.release, true)
-		if err == nil && t.latest[profile] == r {
+		if err == nil && t.latest[profile] == r && isHeld(u.Root, profile) {
 			err = os.Remove(holdPath(u.Root, profile))
 		}
 		if err != nil {
@@ -93,7 +103,7 @@ func (u *Updater) end(r *rollout, wentWell bool) {
 func (u *Updater) Warnings(state *store.State) (warnings []string) {
 	for profile := range state.SoftwareProfiles.All() {
 		if isHeld(u.Root, profile.ID) && u.turns.find(func(r *rollout) bool { return r.environments[profile.ID] != nil }) == nil {
-			warnings = append(warnings, "new and returning nodes of ["+profile.Name+"] get the Puppet code from before its last trial or unfinished update; schedule-update ends that")
+			warnings = append(warnings, "new and returning nodes of ["+profile.Name+"] get the Puppet code from before its last trial, partial update or new source; schedule-update ends that")
 		}
 	}
 	return warnings

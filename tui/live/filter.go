@@ -79,7 +79,7 @@ func outcomeWord(outcome model.PuppetOutcome) string {
 
 func checkOutcomes(words []string) error {
 	var known []string
-	for _, outcome := range model.PuppetOutcomes {
+	for _, outcome := range append([]model.PuppetOutcome{model.Running}, model.PuppetOutcomes...) {
 		known = append(known, outcomeWord(outcome))
 	}
 	for _, word := range words {

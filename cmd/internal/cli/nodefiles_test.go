@@ -102,6 +102,12 @@ func TestAFailedOnChangeCommandStaysOwedAndItsOutputOnTheNode(t *testing.T) {
 	c.Run("set-node-file /etc/b --source " + file(t, "{% for n in [{'name': 'x'}] + nodes %}{{ n.name }} {% endfor %}"))
 	n.await("etc/b", "x n1 n2")
 	equal(t, harness.ReadFile(t, n.path("tries")), tries)
+
+	c.Run("set-node-file /etc/c --source "+file(t, "c"), "--on-change", "echo once >> restarts; kill $PPID; sleep 9")
+	n.wait()
+	n.start()
+	n.awaitAnswer()
+	equal(t, harness.ReadFile(t, n.path("restarts")), "once\n")
 }
 
 func TestANodeGetsItsOwnResolverBackAndKeepsItsKeysWhenOursAreUnreadable(t *testing.T) {
