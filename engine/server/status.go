@@ -15,6 +15,7 @@ import (
 func (a *Admin) status(state *store.State) api.Status {
 	status := api.Status{PID: os.Getpid(), Version: a.Version, Root: string(a.Root), Started: a.Started, Depot: a.Root.Depot(), DNSZone: model.DefaultDNSZone,
 		Nodes: map[model.State]int{}, Services: a.Services.Status(), Strangers: []api.Stranger{}, Warnings: []string{}}
+	status.Caller.RunsCommands = true // before setup only the root's owner calls, who becomes the main admin
 	if admin := state.Actor; admin != nil {
 		status.Caller = api.Caller{Username: admin.Name, Restricted: admin.Restricted, ReadOnly: admin.ReadOnly, RunsCommands: admin.RunsCommands}
 	}
