@@ -55,7 +55,10 @@ func (s *Shelf) Delete(ctx context.Context, session *store.Session, in api.KitDe
 	// A script that disables a component and then deletes its kit should not have to wait itself.
 	for began := time.Now(); !in.Force && ctx.Err() == nil && time.Since(began) < 30*time.Second; time.Sleep(100 * time.Millisecond) {
 		state := session.View()
-		if kit, err := Get(state, in.Target); err != nil || owedHook(state, kit.ID) == nil || owedHook(state, kit.ID).Error != "" {
+		kit, err := Get(state, in.Target)
+		if err != nil {
+			break
+		} else if owed := owedHook(state, kit.ID); owed == nil || owed.Error != "" {
 			break
 		}
 	}

@@ -110,8 +110,7 @@ func (k *Keeper) try(state *store.State, file *model.NodeFile, template string) 
 	for node := range state.Nodes.All() {
 		scopes := scopesOf(node)
 		at := slices.Index(scopes, file.Scope)
-		overridden := func(scope model.ID) bool { return state.NodeFiles.Named(store.ScopedKey(scope, file.Path)) != nil }
-		if at < 0 || node == state.Installer() || slices.ContainsFunc(scopes[at+1:], overridden) {
+		if at < 0 || node == state.Installer() || anyHas(state, scopes[at+1:], file.Path) {
 			continue
 		}
 		secrets, err := k.Secrets(state, node.SoftwareProfile)

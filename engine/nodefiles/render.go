@@ -36,7 +36,11 @@ func filesOf(state *store.State, node *model.Node) []*model.NodeFile {
 
 // Has reports whether a node gets any of these paths.
 func Has(state *store.State, node *model.Node, paths ...string) bool {
-	return slices.ContainsFunc(filesOf(state, node), func(file *model.NodeFile) bool { return slices.Contains(paths, file.Path) })
+	return slices.ContainsFunc(paths, func(path string) bool { return anyHas(state, scopesOf(node), path) })
+}
+
+func anyHas(state *store.State, scopes []model.ID, path string) bool {
+	return slices.ContainsFunc(scopes, func(scope model.ID) bool { return state.NodeFiles.Named(store.ScopedKey(scope, path)) != nil })
 }
 
 // Fingerprint changes whenever Render might give something else, and costs no rendering.

@@ -27,7 +27,7 @@ func (p *Provisioner) Greet(id model.ID, hello api.Hello) {
 	// A system that became Installed without Puppet gets it from an update, and not from a restart of its agent.
 	wasInstalled := (node.State == model.Installed || node.Message == fellSilent) && (node.Identity == nil || node.Identity.Invited || !p.store.View().OSKitOf(node).IsDiskless())
 	switch {
-	case awaitsReinstall(node):
+	case node.AwaitsReinstall():
 	case starting && !wasInstalled && !hello.Ready.Puppet && p.Puppet.Wanted(p.store.View(), node):
 		p.Saw(id, model.StagePuppet, "")
 		p.Puppet.Apply(id)
@@ -40,9 +40,6 @@ func (p *Provisioner) Greet(id model.ID, hello api.Hello) {
 		}
 	}
 }
-
-// awaitsReinstall means that the node's agent speaks for its old system.
-func awaitsReinstall(node *model.Node) bool { return node.Wipe != nil || node.State == model.Expired }
 
 func (p *Provisioner) amend(id model.ID, change func(*model.Node)) {
 	p.update(func(tx *store.Tx) error {
@@ -72,7 +69,7 @@ func (p *Provisioner) awaitsPuppet(node *model.Node) bool {
 // AfterPuppet hears of a run, which is nil if none is needed any more.
 func (p *Provisioner) AfterPuppet(id model.ID, run *model.PuppetRun) {
 	switch node := p.store.View().Nodes.Get(id); {
-	case node == nil || node.Identity == nil || awaitsReinstall(node):
+	case node == nil || node.Identity == nil || node.AwaitsReinstall():
 	case run.Is(model.RunFailed) && p.awaitsPuppet(node):
 		p.failNow(id, firstRunFailed+" ("+strings.ReplaceAll(run.Summary, "; ", ", ")+"); see get-puppet-log, and then run schedule-update")
 	case !run.Is(model.RunFailed) && (p.awaitsPuppet(node) || node.Message != ""):
@@ -102,7 +99,7 @@ func (p *Provisioner) settle(id model.ID, ready api.Readiness, starting bool) {
 	}
 	p.update(func(tx *store.Tx) error {
 		node := tx.Nodes.Get(id)
-		if node == nil || awaitsReinstall(node) || node.State == model.Installed && node.Message == "" {
+		if node == nil || node.AwaitsReinstall() || node.State == model.Installed && node.Message == "" {
 			return nil
 		}
 		return tx.Put(node.Entering(model.Installed, "", tx.Now))
@@ -134,7 +131,7 @@ func (p *Provisioner) keepConfigured(ctx context.Context) {
 		sources := p.readSources()
 		for _, id := range connected {
 			node, before := sources.state.Nodes.Get(id), p.Hub.Presence(id).Ready
-			if node == nil || node.Identity == nil || awaitsReinstall(node) || p.outline(sources, node).Version == before.Config {
+			if node == nil || node.Identity == nil || node.AwaitsReinstall() || p.outline(sources, node).Version == before.Config {
 				continue
 			} else if _, busy := underWay.LoadOrStore(id, true); busy {
 				continue

@@ -59,7 +59,7 @@ func (p *Provisioner) ConfigOf(node *model.Node, platform api.Platform) (config 
 		config.Files, err = p.identityFiles(node.ID)
 	}
 	// A node that has moved must not get its new profile's secrets on its old system.
-	if !awaitsReinstall(node) {
+	if !node.AwaitsReinstall() {
 		files, problem := p.Files.Render(sources.state, node, sources.cluster)
 		if config.Files = append(config.Files, files...); problem != nil {
 			config.Problem = problem.Error()
@@ -92,7 +92,7 @@ func (p *Provisioner) outline(s *sources, node *model.Node) api.NodeConfig {
 	way := p.proxyFor(s, node.SoftwareProfile)
 	config.Proxy, config.KeepProxy = way.url, way.err != nil
 	text, _ := json.Marshal(config)
-	config.Version = api.Hash(fmt.Appendf(text, "%s %s %v", s.cluster.HostsVersion, nodefiles.Fingerprint(s.state, node, s.cluster), awaitsReinstall(node)))
+	config.Version = api.Hash(fmt.Appendf(text, "%s %s %v", s.cluster.HostsVersion, nodefiles.Fingerprint(s.state, node, s.cluster), node.AwaitsReinstall()))
 	return config
 }
 

@@ -40,7 +40,7 @@ func (u *Updater) Schedule(ctx context.Context, s *store.Session, in api.Update)
 	if err != nil {
 		return api.Request{}, err
 	}
-	if _, noNode := inventory.Select(state, in.Reason); !strings.Contains(in.Reason, " ") && in.Spec+in.SoftwareProfile == "" && (noNode == nil || state.SoftwareProfiles.Named(in.Reason) != nil) {
+	if in.Spec+in.SoftwareProfile == "" && namesNodes(state, in.Reason) {
 		return api.Request{}, model.Errorf(model.InvalidArgument, "[%s] would be only the reason for an update of all nodes; choose some with --node or --software-profile", in.Reason)
 	}
 	u.turns.planning.Lock()
@@ -74,6 +74,15 @@ func (u *Updater) Schedule(ctx context.Context, s *store.Session, in api.Update)
 	return request, err
 }
 
+// namesNodes reports whether a reason is really a nodespec or a profile.
+func namesNodes(state *store.State, reason string) bool {
+	if strings.Contains(reason, " ") {
+		return false
+	}
+	_, noNode := inventory.Select(state, reason)
+	return noNode == nil || state.SoftwareProfiles.Named(reason) != nil
+}
+
 // chosen leaves out nodes that have no system yet, which run Puppet when they get one.
 func chosen(state *store.State, in api.Update) (nodes []*model.Node, err error) {
 	if in.Spec != "" {
@@ -86,7 +95,7 @@ func chosen(state *store.State, in api.Update) (nodes []*model.Node, err error) 
 		only, err = inventory.FindSoftware(state, in.SoftwareProfile)
 	}
 	return slices.DeleteFunc(nodes, func(node *model.Node) bool {
-		hasSystem := node == state.Installer() || node.Identity != nil && node.Wipe == nil && node.State != model.Expired
+		hasSystem := node == state.Installer() || node.Identity != nil && !node.AwaitsReinstall()
 		return !hasSystem || !state.Actor.Controls(node) || only != nil && node.SoftwareProfile != only.ID
 	}), err
 }

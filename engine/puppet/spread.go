@@ -54,7 +54,7 @@ func (u *Updater) spread(state *store.State, atStart, latest string) {
 	r.automatic = true
 	var nodes []*model.Node
 	for profile, own := range behind {
-		if u.turns.find(func(other *rollout) bool { return other.environments[profile.ID] != nil }) != nil {
+		if u.turns.updating(profile.ID) {
 			continue // it would undo the batches so far
 		}
 		e, err := u.inUse(u.Lifetime, state, profile)

@@ -79,6 +79,10 @@ func (t *turns) find(matches func(*rollout) bool) *rollout {
 	return nil
 }
 
+func (t *turns) updating(profile model.ID) bool {
+	return t.find(func(r *rollout) bool { return r.environments[profile] != nil }) != nil
+}
+
 // end releases the code of an update that has reached all of a profile's nodes.
 func (u *Updater) end(r *rollout, wentWell bool) {
 	t := &u.turns
@@ -102,7 +106,7 @@ func (u *Updater) end(r *rollout, wentWell bool) {
 // Warnings name the profiles that are held with no update under way.
 func (u *Updater) Warnings(state *store.State) (warnings []string) {
 	for profile := range state.SoftwareProfiles.All() {
-		if isHeld(u.Root, profile.ID) && u.turns.find(func(r *rollout) bool { return r.environments[profile.ID] != nil }) == nil {
+		if isHeld(u.Root, profile.ID) && !u.turns.updating(profile.ID) {
 			warnings = append(warnings, "new and returning nodes of ["+profile.Name+"] get the Puppet code from before its last trial, partial update or new source; schedule-update ends that")
 		}
 	}

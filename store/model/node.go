@@ -154,6 +154,9 @@ type Invitation struct {
 	Profile ID `json:"profile"`
 }
 
+// AwaitsReinstall means that the node's agent speaks for its old system.
+func (n *Node) AwaitsReinstall() bool { return n.Wipe != nil || n.State == Expired }
+
 // Entering returns a copy of n in the given state.
 func (n *Node) Entering(state State, message string, now time.Time) *Node {
 	next := *n

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -67,15 +68,21 @@ func twoTeams(t *testing.T) (c *cluster, node tls.Certificate, request string) {
 	c = newCluster(t, rootImage(t))
 	machine := c.add(1)
 	must(t, machine.BootDiskless(c.ctx()))
-	var saved struct{ Key, Certificate []byte }
-	must(t, json.Unmarshal([]byte(harness.ReadFile(t, machine.Root(), agent.StateDir, "credentials.json")), &saved))
-	key, err := x509.ParseECPrivateKey(saved.Key)
-	must(t, err)
+	node = certificateIn(t, filepath.Join(machine.Root(), agent.StateDir))
 	c.Run("create-software-profile theirs --tags theirs=1")
 	c.Run("create-hardware-profile theirs --defaults --name-format theirs")
 	c.Run("set-profile-mapping --software-profile theirs --hardware-profile theirs")
 	request = strings.TrimSpace(c.Run("add-nodes --software-profile theirs -n1 --quiet --tags theirs=2"))
-	return c, tls.Certificate{Certificate: [][]byte{saved.Certificate}, PrivateKey: key}, request
+	return c, node, request
+}
+
+// certificateIn reads the one in an agent's state folder.
+func certificateIn(t testing.TB, dir string) tls.Certificate {
+	var saved struct{ Key, Certificate []byte }
+	must(t, json.Unmarshal([]byte(harness.ReadFile(t, dir, "credentials.json")), &saved))
+	key, err := x509.ParseECPrivateKey(saved.Key)
+	must(t, err)
+	return tls.Certificate{Certificate: [][]byte{saved.Certificate}, PrivateKey: key}
 }
 
 // withRealNames fills in the paths whose {name} is not a profile's.

@@ -3,7 +3,6 @@ package cli_test
 import (
 	"bufio"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -90,11 +89,7 @@ func (n *tenant) awaitAnswer() {
 
 // impersonate calls the API with the node's present certificate.
 func (n *tenant) impersonate() visitor {
-	var saved struct{ Key, Certificate []byte }
-	must(n.TB, json.Unmarshal([]byte(harness.ReadFile(n.TB, n.state, "credentials.json")), &saved))
-	key, err := x509.ParseECPrivateKey(saved.Key)
-	must(n.TB, err)
-	return n.visitor("", &tls.Config{ServerName: api.EngineName, Certificates: []tls.Certificate{{Certificate: [][]byte{saved.Certificate}, PrivateKey: key}}})
+	return n.visitor("", &tls.Config{ServerName: api.EngineName, Certificates: []tls.Certificate{certificateIn(n.TB, n.state)}})
 }
 
 func TestAJoinTokenEnrolsOneMachineOnce(t *testing.T) {

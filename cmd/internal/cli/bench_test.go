@@ -97,10 +97,7 @@ func BenchmarkCommands(b *testing.B) {
 			s.time("delete-all", "delete-node *", addAll, 3)
 			s.time("add-all", addAll, "delete-node *", 3)
 			s.time("start", "get-node-status --node n77", "stop", 3)
-			_, resident, _ := strings.Cut(harness.ReadFile(b, fmt.Sprintf("/proc/%d/status", pid(s.Installer))), "VmRSS:")
-			var kilobytes float64
-			_, _ = fmt.Sscan(resident, &kilobytes)
-			b.ReportMetric(kilobytes/1000, "engine-MB")
+			b.ReportMetric(s.ResidentKilobytes()/1000, "engine-MB")
 			s.oneNode(nodes)
 			s.otherRecords()
 			s.time("list", "get-node-status", "", 5)

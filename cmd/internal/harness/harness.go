@@ -129,6 +129,13 @@ func (in *Installer) AwaitState(name string, state model.State) api.Node {
 	return in.Node(name)
 }
 
+// ResidentKilobytes is the memory that the engine has in use.
+func (in *Installer) ResidentKilobytes() (kilobytes float64) {
+	_, rest, _ := strings.Cut(ReadFile(in.TB, fmt.Sprintf("/proc/%d/status", Decode[api.Status](in, "status").PID)), "VmRSS:")
+	_, _ = fmt.Sscan(rest, &kilobytes)
+	return kilobytes
+}
+
 // Patience is how long Eventually waits. It only keeps a broken test from hanging.
 var Patience = time.Minute
 

@@ -101,12 +101,6 @@ type lightMachine struct{ agent.Sandbox }
 func (lightMachine) Facts() model.Facts      { return model.Facts{Arch: "x86_64", CPUs: 64} }
 func (lightMachine) Gauge() func() api.Usage { return func() api.Usage { return api.Usage{CPU: 50} } }
 
-func residentKilobytes(in *harness.Installer) (kilobytes float64) {
-	_, rest, _ := strings.Cut(harness.ReadFile(in.TB, fmt.Sprintf("/proc/%d/status", harness.Decode[api.Status](in, "status").PID)), "VmRSS:")
-	_, _ = fmt.Sscan(rest, &kilobytes)
-	return kilobytes
-}
-
 // BenchmarkAgents runs the agent's own code 5,000 times in this process.
 func BenchmarkAgents(b *testing.B) {
 	const count = 5000
@@ -114,7 +108,7 @@ func BenchmarkAgents(b *testing.B) {
 	tokens, folders := invited(b, in, count)
 	in.Run("stop")
 	in.Run("get-node-status --node n1")
-	idle := residentKilobytes(in)
+	idle := in.ResidentKilobytes()
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	ctx, cancel := context.WithCancel(b.Context())
 	var agents sync.WaitGroup
@@ -131,7 +125,7 @@ func BenchmarkAgents(b *testing.B) {
 		before := cpuTime(b, pid)
 		time.Sleep(4 * api.Heartbeat)
 		b.ReportMetric(100*(cpuTime(b, pid)-before).Seconds()/(4*api.Heartbeat).Seconds(), name+"-%core")
-		b.ReportMetric((residentKilobytes(in)-idle)/count, name+"-kB/agent")
+		b.ReportMetric((in.ResidentKilobytes()-idle)/count, name+"-kB/agent")
 		if installed := harness.Decode[api.Status](in, "status").Nodes[model.Installed]; installed != count {
 			b.Errorf("only %d are Installed", installed)
 		}
