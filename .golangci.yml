@@ -20,7 +20,7 @@ linters:
         netboot:
           files: ["${base-path}/netboot/**", "${base-path}/adapters/**"]
           list-mode: lax
-          allow: [cluster/tortuga/store/model]
+          allow: [cluster/tortuga/store/model, cluster/tortuga/adapters]
           deny:
             - pkg: cluster/tortuga/
         api:

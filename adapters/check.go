@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"cluster/tortuga/adapters/builtin"
 	"cluster/tortuga/store/model"
 )
 
@@ -17,7 +18,7 @@ import (
 // returns what it says of it. A built-in adapter has no program.
 func Check(ctx context.Context, adapter *model.Adapter, program string, values map[string]string, secretKeys []string, configDir string) (string, error) {
 	if program == "" {
-		return checkBuiltIn(values[HostHookKey], configDir)
+		return checkBuiltIn(values[builtin.HostHookKey], configDir)
 	}
 	settings := maps.Clone(values)
 	var secrets []string
@@ -50,7 +51,7 @@ func checkBuiltIn(hook, configDir string) (string, error) {
 	if hook == "" {
 		return "The settings are complete; this adapter has nothing to connect to", nil
 	} else if _, err := exec.LookPath(FilePath(configDir, hook)); err != nil {
-		return "", model.Errorf(model.Invalid, "Setting [%s]: the file cannot be run; make it executable with chmod +x", HostHookKey)
+		return "", model.Errorf(model.Invalid, "Setting [%s]: the file cannot be run; make it executable with chmod +x", builtin.HostHookKey)
 	}
 	return "The host hook can be run; it was not called", nil
 }

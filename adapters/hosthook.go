@@ -9,9 +9,6 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-// HostHookKey is the default adapter's setting for its power control.
-const HostHookKey = "host_hook_script"
-
 // HostAction is what a host hook is asked to do, in the words of its arguments.
 type HostAction string
 

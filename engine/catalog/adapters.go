@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"cluster/tortuga/adapters"
+	"cluster/tortuga/adapters/builtin"
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
@@ -13,7 +14,7 @@ import (
 
 // Adapters lists them by name. Of two versions of a kit, the one installed last supplies its adapters.
 func Adapters(state *store.State, _ api.None) ([]model.Adapter, error) {
-	list := slices.Clone(adapters.BuiltIn)
+	list := slices.Clone(builtin.All)
 	for kit := range state.Kits.All() {
 		for _, adapter := range kit.Adapters {
 			list = append(slices.DeleteFunc(list, func(old model.Adapter) bool { return strings.EqualFold(old.Name, adapter.Name) }), adapter)

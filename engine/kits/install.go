@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"cluster/tortuga/adapters"
+	"cluster/tortuga/adapters/builtin"
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/archive"
 	"cluster/tortuga/engine/catalog"
@@ -151,7 +152,7 @@ func checkNew(state *store.State, kit *model.Kit) error {
 			return model.Errorf(model.KitExists, "Kit [%s] already has an adapter of the same name; rename this one's, or delete that kit", other.Spec())
 		}
 	}
-	if sharesAdapter(adapters.BuiltIn, kit.Adapters) {
+	if sharesAdapter(builtin.All, kit.Adapters) {
 		return model.Errorf(model.KitExists, "The kit's adapter has the name of a built-in one; rename it in %s", kitfile.Name)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cluster/tortuga/adapters"
+	"cluster/tortuga/adapters/builtin"
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/engine/inventory"
@@ -126,7 +127,7 @@ func (p *Provisioner) hostHook(state *store.State, node *model.Node) string {
 		config = node.Launch.Config
 	}
 	adapter, _ := catalog.Adapter(state, model.DefaultAdapter)
-	if hook := catalog.Effective(state, adapter, state.AdapterConfigs.Get(config))[adapters.HostHookKey].Value; hook != "" {
+	if hook := catalog.Effective(state, adapter, state.AdapterConfigs.Get(config))[builtin.HostHookKey].Value; hook != "" {
 		return adapters.FilePath(p.root.Config(), hook)
 	}
 	return ""

@@ -11,11 +11,40 @@ const DefaultConfig = "Default"
 // Adapter is what a resource adapter says of itself.
 type Adapter struct {
 	Description string `json:"description,omitempty"`
-	Name        string `json:"name"`
-	// Program is in the adapter's kit. A built-in adapter has none.
+	// Instances is nil for an adapter that launches none.
+	Instances *InstanceSupport `json:"instances,omitempty"`
+	Name      string           `json:"name"`
+	// Program is in the adapter's kit, or for a built-in adapter beside the engine.
 	Program  string           `json:"program,omitempty"`
 	Settings []AdapterSetting `json:"settings"`
 }
+
+// InstanceSupport is what the engine must know to launch with an adapter.
+type InstanceSupport struct {
+	// Actions are those that act takes.
+	Actions []Action `json:"actions,omitempty"`
+	// Batch is the most machines to ask for in one create.
+	Batch int `json:"batch,omitempty"`
+	// GuestID is a shell command with which an instance prints its own guestId.
+	// With one, the machines of a create share their user data.
+	GuestID string `json:"guestId,omitempty"`
+	// MACPrefix, three bytes, lets machines join provisioning networks. Those without a "template" boot from there.
+	MACPrefix string `json:"macPrefix,omitempty"`
+	// MaxUserData is in bytes, before any encoding.
+	MaxUserData int `json:"maxUserData,omitempty"`
+}
+
+// Action is something done to an instance that exists.
+type Action string
+
+// The actions.
+const (
+	StartAction  Action = "start"
+	StopAction   Action = "stop"
+	RebootAction Action = "reboot"
+	// LabelAction sets the tag that names an instance's node.
+	LabelAction Action = "label"
+)
 
 // Setting returns nil if the adapter has no such key.
 func (a *Adapter) Setting(key string) *AdapterSetting {
@@ -34,6 +63,8 @@ type AdapterSetting struct {
 	// meets Required, and setting one drops the others from earlier layers.
 	Excludes []string `json:"excludes,omitempty"`
 	Key      string   `json:"key"`
+	// Locates marks a key that says where instances are, such as a region. Each keeps the value that it was launched with.
+	Locates  bool     `json:"locates,omitempty"`
 	Required bool     `json:"required,omitempty"`
 	Requires []string `json:"requires,omitempty"`
 	Secret   bool     `json:"secret,omitempty"`
@@ -54,6 +85,8 @@ const (
 	BooleanSetting SettingType = "boolean"
 	FileSetting    SettingType = "file"
 	TagsSetting    SettingType = "tags"
+	// TemplateSetting is a file, or the name of a stock bootstrap template.
+	TemplateSetting SettingType = "template"
 )
 
 // AdapterConfig is a named set of values for an adapter's settings.

@@ -1,0 +1,23 @@
+package builtin
+
+import "cluster/tortuga/store/model"
+
+// Simulated is served by the engine's own program.
+var Simulated = model.Adapter{
+	Name:        "simulated",
+	Description: "A made-up cloud for trying things out; its instances are agents on the installer",
+	Program:     "tortuga",
+	Instances:   &model.InstanceSupport{Actions: allActions, Batch: 100, GuestID: cloudInitID, MaxUserData: 16 << 10},
+	Settings: WithLaunchSettings([]model.AdapterSetting{
+		{Key: "image", Required: true, Excludes: []string{"image_url"}, Description: "The image to start from"},
+		{Key: "image_url", Required: true, Excludes: []string{"image"}, Description: "The image, by its URL"},
+		{Key: "instancetype", Required: true, Description: "The size of an instance"},
+		{Key: "region", Default: "east", Locates: true, Description: "Where instances run"},
+		{Key: "accesskey", Secret: true, Requires: []string{"secretkey"}, Description: "The account's key"},
+		{Key: "secretkey", Secret: true, Requires: []string{"accesskey"}, Description: "That key's secret"},
+		{Key: "securitygroup", Separator: ",", Description: "The firewall groups of an instance"},
+		{Key: "disk_type", Values: []string{"ssd", "hdd"}, Default: "ssd", Description: "The kind of boot disk"},
+		{Key: "public_ip", Type: model.BooleanSetting, Default: "True", Description: "Whether an instance gets a public address"},
+		{Key: "vcpus", Type: model.IntegerSetting, Description: "The CPUs to report for an instance"},
+	}),
+}

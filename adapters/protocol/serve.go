@@ -1,0 +1,126 @@
+package protocol
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"cluster/tortuga/store/model"
+)
+
+// Platform translates the verbs. It keeps no state, and leaves waiting for
+// boots, retrying and rolling back to the engine. report may be called from any goroutine.
+type Platform interface {
+	// Account names where the credentials and settings lead, such as "123456789012/us-east-1".
+	Account(context.Context) (string, error)
+	// Check changes nothing. It looks up what the settings name, and says in a sentence what it found.
+	Check(context.Context) (string, error)
+	// Create reports each machine that it made, even if it then fails. A failure must say why the others are missing.
+	Create(ctx context.Context, order Order, report func(Resource)) error
+	// List reports all that has the installer's tag, or fails.
+	List(ctx context.Context, report func(Resource)) error
+	// Delete need only begin the work, since it is called until List no longer has the targets. One that is gone is no failure.
+	Delete(context.Context, []Target) error
+	// Act returns when the platform has accepted the action. A target that is already in that state is no failure.
+	Act(context.Context, model.Action, []Target) error
+}
+
+// Program is an adapter's executable.
+type Program struct {
+	Description model.Adapter
+	Connect     func(ctx context.Context, settings Settings, installer string) (Platform, error)
+	// Explain turns an error of the platform's SDK into a fault. It returns nil for one that it does not know.
+	Explain func(error) *model.Fault
+}
+
+// Main serves the process's one call, and returns its exit status.
+func (p Program) Main() int {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "This is the resource adapter "+p.Description.Name+", which Tortuga's engine runs; see 'tortuga adapter-mgmt'.")
+		return 2
+	}
+	return p.Serve(context.Background(), Verb(os.Args[1]), os.Stdin, os.Stdout)
+}
+
+// Serve answers one call.
+func (p Program) Serve(ctx context.Context, verb Verb, input io.Reader, output io.Writer) int {
+	encoder := json.NewEncoder(output)
+	if verb == Describe {
+		return status(encoder.Encode(p.Description))
+	}
+	var writing sync.Mutex
+	last, err := p.perform(ctx, verb, input, func(resource Resource) {
+		writing.Lock()
+		defer writing.Unlock()
+		_ = encoder.Encode(Line{Resource: &resource}) // then the last line fails too
+	})
+	if last.Done = err == nil; err != nil {
+		last = Line{Fault: p.fault(err)}
+	}
+	return status(errors.Join(err, encoder.Encode(last)))
+}
+
+func status(err error) int {
+	if err != nil {
+		return 1
+	}
+	return 0
+}
+
+func (p Program) perform(ctx context.Context, verb Verb, input io.Reader, report func(Resource)) (last Line, err error) {
+	var in Input
+	if err := json.NewDecoder(input).Decode(&in); err != nil {
+		return last, Faultf(model.Rejected, "the input is not JSON: %v", err)
+	} else if verb != Check && in.Kind != Instances {
+		return last, Faultf(model.Rejected, "the adapter has no resources of the kind %q", in.Kind)
+	}
+	platform, err := p.Connect(ctx, in.Settings, in.Installer)
+	if closer, holdsSession := platform.(io.Closer); err == nil && holdsSession {
+		defer closer.Close()
+	}
+	if err == nil && (verb == Check || verb == List) {
+		last.Account, err = platform.Account(ctx)
+	}
+	switch {
+	case err != nil:
+	case verb == Check:
+		last.Message, err = platform.Check(ctx)
+	case verb == Create && in.Order != nil && len(in.Order.Machines) > 0:
+		err = platform.Create(ctx, *in.Order, report)
+	case verb == List:
+		err = platform.List(ctx, report)
+	case verb == Delete:
+		err = platform.Delete(ctx, in.Targets)
+	case verb == Act:
+		err = platform.Act(ctx, in.Action, in.Targets)
+	default:
+		err = Faultf(model.Rejected, "%q is not a verb, or lacks its input", verb)
+	}
+	return last, err
+}
+
+// Faultf is for a refusal that an adapter words itself.
+func Faultf(kind model.FaultKind, format string, args ...any) error {
+	return &model.Fault{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+// fault takes the first of Each's errors, unless one is unclear: that one the engine must hear of.
+func (p Program) fault(err error) *model.Fault {
+	if several, ok := errors.AsType[failures](err); ok {
+		for _, each := range several {
+			if fault := p.fault(each); fault.Kind == model.Unclear {
+				return fault
+			}
+		}
+		return p.fault(several[0])
+	} else if fault, ok := errors.AsType[*model.Fault](err); ok {
+		return fault
+	} else if fault := p.Explain(err); fault != nil {
+		return fault
+	}
+	return &model.Fault{Kind: model.Unclear, Message: err.Error()}
+}
