@@ -49,8 +49,8 @@ func checkItem(setting *model.AdapterSetting, item, configDir string) error {
 		if !strings.EqualFold(item, "true") && !strings.EqualFold(item, "false") {
 			return errors.New("is neither True nor False")
 		}
-	case model.FileSetting:
-		if info, err := os.Stat(FilePath(configDir, item)); err != nil || info.IsDir() {
+	case model.FileSetting, model.TemplateSetting:
+		if info, err := os.Stat(FilePath(configDir, item)); setting.NamesFile(item) && (err != nil || info.IsDir()) {
 			return errors.New("is not a file on the installer; a relative path starts in " + configDir)
 		}
 	case model.TagsSetting:

@@ -23,6 +23,7 @@ import (
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/kits"
 	"cluster/tortuga/engine/kits/repo"
+	"cluster/tortuga/engine/launch"
 	"cluster/tortuga/engine/layout"
 	"cluster/tortuga/engine/nat"
 	"cluster/tortuga/engine/nodefiles"
@@ -39,7 +40,7 @@ import (
 type Options struct {
 	Root    layout.Root
 	Version string
-	// ProgramDir holds the agent.
+	// ProgramDir holds the agent and the built-in adapters.
 	ProgramDir string
 	// Furnish puts the commands and their manual into the root. It runs at setup
 	// and at every start, so that they follow an upgrade.
@@ -52,10 +53,11 @@ type Options struct {
 
 // Engine is a running engine.
 type Engine struct {
-	store   *store.Store
-	events  events.Buffer
-	cluster *provision.Provisioner
-	running sync.WaitGroup
+	store    *store.Store
+	events   events.Buffer
+	cluster  *provision.Provisioner
+	launcher launch.Launcher
+	running  sync.WaitGroup
 }
 
 // Start returns once the API answers. The engine runs until ctx ends or it is
@@ -92,7 +94,12 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(backup.Settle(e.store, root), e.store.Update(puppet.Settle)); err != nil {
+	profiles := configs.Configs{Keys: keys, Root: root, Programs: options.ProgramDir}
+	e.cluster = provision.New(e.store, &e.events, root, keys, authority, options.ProgramDir)
+	e.cluster.Files, e.cluster.Launcher = &nodefiles.Keeper{Keys: keys}, &e.launcher
+	e.launcher = launch.Launcher{Store: e.store, Events: &e.events, Configs: profiles, Authority: authority, Proxy: e.cluster.ProxyOf,
+		Connected: func(node model.ID) bool { return e.cluster.Hub.Presence(node).Connected }}
+	if err := errors.Join(e.launcher.Recover(), backup.Settle(e.store, root), e.store.Update(puppet.Settle)); err != nil {
 		return err
 	}
 	socket, err := listen(root.Socket())
@@ -101,8 +108,6 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	}
 
 	ctx, stop := context.WithCancel(ctx)
-	e.cluster = provision.New(e.store, &e.events, root, keys, authority, options.ProgramDir)
-	e.cluster.Files = &nodefiles.Keeper{Keys: keys}
 	e.cluster.Puppet = &puppet.Updater{Lifetime: ctx, Store: e.store, Hub: e.cluster.Hub, Files: e.cluster.Files, Root: root, Ran: e.cluster.AfterPuppet}
 	port := auth.NewPort(authority, keys, root.SiteCertificates(), func() []string { return setup.Names(e.store.View()) })
 	overTLS := http.NewServeMux()
@@ -110,7 +115,7 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 		API: overTLS, TLS: port.Config(), NAT: nat.Table{Name: root.Label()},
 		LoaderDirs: append([]string{root.Loaders()}, options.LoaderDirs...), ResolvConf: options.ResolvConf}
 	admin := &server.Admin{Store: e.store, Events: &e.events, Cluster: e.cluster, Services: supervisor, Gate: auth.NewGate(keys), Port: port,
-		Importer: kits.NewImporter(ctx, e.store, root), Shelf: &kits.Shelf{Root: root}, Configs: configs.Configs{Keys: keys, Dir: root.Config(), Kits: root.Kits()},
+		Importer: kits.NewImporter(ctx, e.store, root), Shelf: &kits.Shelf{Root: root}, Configs: profiles,
 		Root: root, Version: options.Version, Started: time.Now().UTC(), Stop: stop,
 		Setup: &setup.Setup{Root: root, Keys: keys, Check: supervisor.Check, Authority: authority.PEM(), Furnish: options.Furnish, Home: options.Home}}
 	handler := admin.Handler()
@@ -129,6 +134,7 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	e.running.Go(func() { e.cluster.Run(ctx) })
 	e.running.Go(func() { e.cluster.Hub.Run(ctx) })
 	e.running.Go(e.cluster.Puppet.Run)
+	e.running.Go(func() { e.launcher.Run(ctx) })
 	e.running.Go(func() { (&hooks.Runner{Store: e.store, Events: &e.events, Root: root}).Run(ctx) })
 	e.running.Go(func() {
 		serveLocally(ctx, socket, handler)
@@ -141,8 +147,8 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 func (e *Engine) publish(state *store.State, changes []store.Change) {
 	now := time.Now().UTC()
 	for _, change := range changes {
-		if _, isLedger := change.Record().(*model.HookLedger); isLedger {
-			continue // it is the engine's own bookkeeping
+		if e.launcher.Changed(state, change); !events.IsNews(change) {
+			continue
 		}
 		if old, isNode := change.Old.(*model.Node); isNode {
 			next, _ := change.New.(*model.Node)

@@ -13,9 +13,13 @@ import (
 // State is the whole store at one moment. It never changes once published, so
 // readers need no lock; a transaction works on a copy-on-write fork.
 type State struct {
-	AdapterConfigs   Keyed[model.AdapterConfig]
-	Admins           Keyed[model.Admin]
-	DNSNames         Keyed[model.DNSName]
+	AdapterConfigs Keyed[model.AdapterConfig]
+	Admins         Keyed[model.Admin]
+	Attempts       Keyed[model.Attempt]
+	Clouds         Table[model.Cloud]
+	DNSNames       Keyed[model.DNSName]
+	// Instances are in the scope of their attempts, under their guest IDs.
+	Instances        Keyed[model.Instance]
 	HardwareProfiles Keyed[model.HardwareProfile]
 	HookLedgers      Table[model.HookLedger]
 	Kits             Table[model.Kit]
@@ -42,6 +46,9 @@ func newState() *State {
 	return &State{
 		AdapterConfigs:   newKeyed("adapter-configs", strings.ToLower, func(c *model.AdapterConfig) string { return model.ConfigKey(c.Adapter, c.Name) }),
 		Admins:           newKeyed("admins", strings.ToLower, func(a *model.Admin) string { return a.Name }),
+		Attempts:         newKeyed("attempts", exactly, func(a *model.Attempt) string { return a.UUID }),
+		Clouds:           newTable[model.Cloud]("clouds"),
+		Instances:        newKeyed("instances", strings.ToLower, instanceKey),
 		DNSNames:         newKeyed("dns-names", exactly, func(d *model.DNSName) string { return d.Name }),
 		HardwareProfiles: newKeyed("hardware-profiles", strings.ToLower, func(p *model.HardwareProfile) string { return p.Name }),
 		Kits:             newTable[model.Kit]("kits"),
@@ -60,15 +67,26 @@ func newState() *State {
 	}
 }
 
+func instanceKey(instance *model.Instance) string {
+	return ScopedKey(instance.Attempt, cmp.Or(instance.GuestID, fmt.Sprint("#", instance.ID)))
+}
+
 func (s *State) tables() []table {
 	return []table{&s.AdapterConfigs, &s.Admins, &s.DNSNames, &s.HardwareProfiles, &s.Kits, &s.Networks, &s.Nodes, &s.OSKits,
-		&s.Parameters, &s.Proxies, &s.Requests, &s.SoftwareProfiles, &s.settings, &s.HookLedgers, &s.NodeFiles, &s.Secrets}
+		&s.Parameters, &s.Proxies, &s.Requests, &s.SoftwareProfiles, &s.settings, &s.HookLedgers, &s.NodeFiles, &s.Secrets,
+		&s.Attempts, &s.Clouds, &s.Instances}
 }
 
 func (s *State) tableOf(record model.Record) table {
 	switch record.(type) {
 	case *model.AdapterConfig:
 		return &s.AdapterConfigs
+	case *model.Attempt:
+		return &s.Attempts
+	case *model.Cloud:
+		return &s.Clouds
+	case *model.Instance:
+		return &s.Instances
 	case *model.HookLedger:
 		return &s.HookLedgers
 	case *model.NodeFile:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"cluster/tortuga/store/model"
 	"cluster/tortuga/tui/live"
 	"cluster/tortuga/tui/screens"
 	"cluster/tortuga/tui/theme"
@@ -27,6 +28,9 @@ func (w *workbench) header() string {
 	}
 	if unknown := len(w.Status.Strangers); unknown > 0 {
 		count(theme.Busy.Render(fmt.Sprintf("%d unknown", unknown)), screens.UnknownScreen, "")
+	}
+	if cost := w.Status.HourlyCost; cost > 0 {
+		left += "  " + model.Money(cost) + "/h"
 	}
 	right := theme.Good.Render("engine: live")
 	if !w.live() {

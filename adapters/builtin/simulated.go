@@ -2,11 +2,13 @@ package builtin
 
 import "cluster/tortuga/store/model"
 
-// Simulated is served by the engine's own program.
+// SimulatedCommand is the hidden command of tortuga that serves Simulated.
+const SimulatedCommand = "simulated-adapter"
+
+// Simulated needs no other program.
 var Simulated = model.Adapter{
 	Name:        "simulated",
 	Description: "A made-up cloud for trying things out; its instances are agents on the installer",
-	Program:     "tortuga",
 	Instances:   &model.InstanceSupport{Actions: allActions, Batch: 100, GuestID: cloudInitID, MaxUserData: 16 << 10},
 	Settings: WithLaunchSettings([]model.AdapterSetting{
 		{Key: "image", Required: true, Excludes: []string{"image_url"}, Description: "The image to start from"},
@@ -18,6 +20,8 @@ var Simulated = model.Adapter{
 		{Key: "securitygroup", Separator: ",", Description: "The firewall groups of an instance"},
 		{Key: "disk_type", Values: []string{"ssd", "hdd"}, Default: "ssd", Description: "The kind of boot disk"},
 		{Key: "public_ip", Type: model.BooleanSetting, Default: "True", Description: "Whether an instance gets a public address"},
+		{Key: "installer_ip", Default: "127.0.0.1", Advanced: true, Description: "The address at which instances reach the installer"},
+		{Key: "sleeptime", Type: model.IntegerSetting, Default: "1", Advanced: true, Description: "Seconds between listings while something is under way"},
 		{Key: "vcpus", Type: model.IntegerSetting, Description: "The CPUs to report for an instance"},
 	}),
 }

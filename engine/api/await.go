@@ -22,7 +22,9 @@ func AwaitInstalled(ctx context.Context, c *Client, request Request, progress fu
 		if states[node.ID] = node.State; node.State == model.Installed {
 			installed++
 		}
-		if node.State.NeedsAttention() {
+		if node.State == model.Deleted && node.Message != "" {
+			return model.Errorf(model.OperationFailed, "%s", node.Message)
+		} else if node.State.NeedsAttention() || node.State == model.Deleted {
 			return model.Errorf(model.General, "Node [%s] failed: %s", node.Name, joinDetail(string(node.State), node.Message))
 		}
 		progress(node, installed)

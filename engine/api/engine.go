@@ -9,18 +9,20 @@ import (
 
 // Status describes the running engine.
 type Status struct {
-	Caller    Caller              `json:"caller"`
-	Depot     string              `json:"depot"`
-	DNSZone   string              `json:"dnsZone"`
-	Installer string              `json:"installer"`
-	Nodes     map[model.State]int `json:"nodes"`
-	PID       int                 `json:"pid"`
-	Root      string              `json:"root"`
-	Services  []Service           `json:"services"`
-	SetUp     bool                `json:"setUp"`
-	Started   time.Time           `json:"started"`
-	Strangers []Stranger          `json:"unknownMachines"`
-	Version   string              `json:"version"`
+	Caller  Caller `json:"caller"`
+	Depot   string `json:"depot"`
+	DNSZone string `json:"dnsZone"`
+	// HourlyCost sums the hardware profiles' costs over what is on.
+	HourlyCost float64             `json:"hourlyCost"`
+	Installer  string              `json:"installer"`
+	Nodes      map[model.State]int `json:"nodes"`
+	PID        int                 `json:"pid"`
+	Root       string              `json:"root"`
+	Services   []Service           `json:"services"`
+	SetUp      bool                `json:"setUp"`
+	Started    time.Time           `json:"started"`
+	Strangers  []Stranger          `json:"unknownMachines"`
+	Version    string              `json:"version"`
 	// Warnings are things that will stop a boot, each with its remedy.
 	Warnings []string `json:"warnings"`
 }
@@ -71,6 +73,7 @@ type Request struct {
 	HardwareProfile string                      `json:"hardwareProfile,omitempty"`
 	ID              string                      `json:"id"`
 	Kind            model.RequestKind           `json:"kind"`
+	Launches        bool                        `json:"launches,omitempty" jsonschema:"its nodes come from an adapter"`
 	Nodes           map[model.State]int         `json:"nodes,omitempty" jsonschema:"how many of its nodes are in each state, with recent=true"`
 	Outcomes        map[model.PuppetOutcome]int `json:"outcomes,omitempty" jsonschema:"how many of an update's nodes have ended in each way"`
 	OSKit           *OSKit                      `json:"osKit,omitempty"`

@@ -19,6 +19,7 @@ const (
 	UnknownMachine   EventName = "unknown-machine"
 	RequestChanged   EventName = "request-changed"
 	ServiceChanged   EventName = "service-changed"
+	CloudChanged     EventName = "cloud-changed"
 	HookFailed       EventName = "hook-failed"
 	ConfigChanged    EventName = "config-changed"
 )

@@ -13,6 +13,7 @@ type Node struct {
 	HardwareProfile string           `json:"hardwareProfile"`
 	ID              model.ID         `json:"id"`
 	InstallsToDisk  bool             `json:"installsToDisk,omitempty" jsonschema:"a reinstall wipes its disks"`
+	Instance        *Instance        `json:"instance,omitempty"`
 	KernelParams    string           `json:"kernelParams,omitempty" jsonschema:"the node's own"`
 	Locked          model.Lock       `json:"locked"`
 	Message         string           `json:"message,omitempty"`
@@ -64,10 +65,12 @@ type NodeFilter struct {
 	Timeline        bool     `json:"timeline,omitempty" jsonschema:"add each node's boot stages"`
 }
 
-// NewNodes adds the listed nodes, or with Count alone opens discovery.
+// NewNodes adds the listed nodes, or with Count alone launches that many or opens discovery.
 type NewNodes struct {
 	AdapterConfig   string     `json:"adapterProfile,omitempty" jsonschema:"the adapter's configuration profile"`
+	AllOrNothing    bool       `json:"allOrNothing,omitempty" jsonschema:"destroy every instance unless all come to run"`
 	Count           int        `json:"count,omitempty"`
+	Destinations    []string   `json:"destinations,omitempty" jsonschema:"the hypervisors or zones to try, in order"`
 	Data            string     `json:"data,omitempty" jsonschema:"for the adapter; not for secrets"`
 	ExtraArgs       []string   `json:"extraArgs,omitempty" jsonschema:"for the adapter, each KEY or KEY=VALUE"`
 	Force           bool       `json:"force,omitempty" jsonschema:"pass a soft lock"`
@@ -146,9 +149,16 @@ type Reboot struct {
 	Spec      string `json:"spec"`
 }
 
+// Startup powers on the nodes of a nodespec, or launches them.
+type Startup struct {
+	Destinations []string `json:"destinations,omitempty" jsonschema:"the hypervisors or zones to try, in order"`
+	Spec         string   `json:"spec"`
+}
+
 // PowerResult names the nodes that an order to start, stop or restart did not reach.
 type PowerResult struct {
 	Selection
+	Requests    []string `json:"requests,omitempty" jsonschema:"the launches that a start began"`
 	Unreachable []string `json:"unreachable"`
 }
 

@@ -94,6 +94,12 @@ func (c Configs) Delete(tx *store.Tx, in api.ConfigChoice) (api.None, error) {
 	if node := tx.Nodes.FindIn(store.Group{ID: config.ID}, func(n *model.Node) bool { return n.Launch != nil && n.Launch.Config == config.ID }); node != nil {
 		return api.None{}, model.Errorf(model.OperationFailed, "Nodes such as [%s] were added with [%s]; delete them first", node.Name, config.Name)
 	}
+	// Every other profile inherits from Default, often its credentials.
+	for instance := range tx.Instances.All() {
+		if cloud := tx.Clouds.Get(instance.Cloud); cloud.Config == config.ID || cloud.Adapter == config.Adapter && config.Name == model.DefaultConfig {
+			return api.None{}, model.Errorf(model.OperationFailed, "Without [%s], %s could not be deleted; delete its node first, and wait until get-instance-list no longer shows it", config.Name, instance.Subject())
+		}
+	}
 	tx.Delete(config)
 	return api.None{}, nil
 }
@@ -119,7 +125,7 @@ func (c Configs) set(adapter *model.Adapter, config *model.AdapterConfig, settin
 		if config.Values = withoutKey(config.Values, value.Key); value.Value == "" {
 			continue
 		}
-		if err := adapters.CheckValue(setting, value.Value, c.Dir); err != nil {
+		if err := adapters.CheckValue(setting, value.Value, c.Root.Config()); err != nil {
 			bad.Add(given.Line, model.Errorf(model.Invalid, "Setting [%s]: %v", value.Key, err))
 		} else if value.Value == api.Redacted {
 			bad.Add(given.Line, model.Errorf(model.Invalid, "Setting [%s] has been hidden; take the values from 'adapter-mgmt export' or 'show --all'", value.Key))

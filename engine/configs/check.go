@@ -2,9 +2,14 @@ package configs
 
 import (
 	"context"
+	"encoding/hex"
+	"fmt"
+	"os"
 	"path/filepath"
 
 	"cluster/tortuga/adapters"
+	"cluster/tortuga/adapters/builtin"
+	"cluster/tortuga/adapters/protocol"
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/store"
@@ -22,31 +27,58 @@ func (c Configs) Check(ctx context.Context, s *store.Session, in api.ConfigChang
 	if err == nil {
 		config, err = c.changed(adapter, *config, in)
 	}
+	if err == nil {
+		err = c.Complete(state, adapter, config)
+	}
 	if err != nil {
 		return result, err
 	}
-	view, err := c.view(state, adapter, config, true)
+	connection, err := c.Connect(state, adapter, config)
+	if err == nil {
+		result.Message, err = connection.Check(ctx)
+	}
+	return result, err
+}
+
+// Complete names each setting that would stop a launch. A nil config is Default.
+func (c Configs) Complete(state *store.State, adapter *model.Adapter, config *model.AdapterConfig) error {
 	var bad model.BadLines
-	for _, problem := range view.Problems {
+	for _, problem := range c.problems(adapter, catalog.Effective(state, adapter, config)) {
 		bad.Add(0, model.Errorf(model.Invalid, "Setting [%s]: %s", problem.Key, problem.Value))
 	}
-	if bad.Add(0, err); bad.Err() != nil {
-		return result, bad.Err()
-	}
-	values := map[string]string{}
-	for _, value := range view.Effective {
-		values[value.Key] = value.Value
-	}
-	var secretKeys []string
+	return bad.Err()
+}
+
+// Connect does not ask for complete settings: instances must still be listed and deleted when an image is no longer named.
+func (c Configs) Connect(state *store.State, adapter *model.Adapter, config *model.AdapterConfig) (_ adapters.Connection, err error) {
+	connection := adapters.Connection{Adapter: adapter, Program: c.program(state, adapter), Root: string(c.Root), Settings: protocol.Settings{},
+		Installer: hex.EncodeToString(c.Keys.Derive("installer tag")[:8])}
 	for key, value := range catalog.Effective(state, adapter, config) {
-		if isSecret(adapter, value) {
-			secretKeys = append(secretKeys, key)
+		if value.Sealed != nil {
+			if value.Value, err = c.Keys.Unseal(value.Sealed); err != nil {
+				return connection, fmt.Errorf("the secret [%s]: %w", key, err)
+			}
 		}
+		if isSecret(adapter, value) {
+			connection.Secrets = append(connection.Secrets, value.Value)
+		}
+		if setting := adapter.Setting(key); setting != nil && setting.NamesFile(value.Value) && setting.Separator == "" {
+			value.Value = adapters.FilePath(c.Root.Config(), value.Value)
+		}
+		connection.Settings[key] = value.Value
 	}
-	var program string
-	if kit := catalog.KitOf(state, adapter); kit != nil {
-		program = filepath.Join(c.Kits, kit.Folder(), adapter.Program)
+	return connection, nil
+}
+
+func (c Configs) program(state *store.State, adapter *model.Adapter) string {
+	switch kit := catalog.KitOf(state, adapter); {
+	case kit != nil:
+		return filepath.Join(c.Root.Kits(), kit.Folder(), adapter.Program)
+	case adapter.Name == builtin.Simulated.Name:
+		self, _ := os.Executable()
+		return self
+	case adapter.Program != "":
+		return filepath.Join(c.Programs, adapter.Program)
 	}
-	result.Message, err = adapters.Check(ctx, adapter, program, values, secretKeys, c.Dir)
-	return result, err
+	return ""
 }

@@ -11,6 +11,7 @@ import (
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/auth"
 	"cluster/tortuga/engine/catalog"
+	"cluster/tortuga/engine/layout"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -18,10 +19,9 @@ import (
 // Configs is what those operations need.
 type Configs struct {
 	Keys auth.Keys
-	// Dir is where relative file settings start.
-	Dir string
-	// Kits holds the kits' folders.
-	Kits string
+	Root layout.Root
+	// Programs holds those of the built-in adapters.
+	Programs string
 }
 
 // List returns an adapter's profiles, or one, with their secrets hidden.
@@ -69,21 +69,12 @@ func (c Configs) list(state *store.State, in api.ConfigChoice, reveal bool) ([]a
 }
 
 func (c Configs) view(state *store.State, adapter *model.Adapter, config *model.AdapterConfig, reveal bool) (view api.Config, err error) {
-	view = api.Config{ID: config.ID, Revision: config.Revision, Adapter: adapter.Name, Name: config.Name, Settings: []api.Setting{}, Effective: []api.EffectiveValue{}, Problems: []api.Setting{}}
 	values := catalog.Effective(state, adapter, config)
-	keys := slices.Collect(maps.Keys(values))
-	for _, setting := range adapter.Settings {
-		keys = append(keys, setting.Key)
-	}
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		if problem := adapters.Problem(adapter, values, key, c.Dir); problem != "" {
-			view.Problems = append(view.Problems, api.Setting{Key: key, Value: problem})
-		}
-		value, set := values[key]
-		if !set {
-			continue
-		} else if isSecret(adapter, value) && !reveal {
+	view = api.Config{ID: config.ID, Revision: config.Revision, Adapter: adapter.Name, Name: config.Name, Settings: []api.Setting{}, Effective: []api.EffectiveValue{},
+		Problems: c.problems(adapter, values)}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		value := values[key]
+		if isSecret(adapter, value) && !reveal {
 			value.Value = api.Redacted
 		} else if value.Sealed != nil {
 			if value.Value, err = c.Keys.Unseal(value.Sealed); err != nil {
@@ -95,6 +86,20 @@ func (c Configs) view(state *store.State, adapter *model.Adapter, config *model.
 		}
 	}
 	return view, nil
+}
+
+func (c Configs) problems(adapter *model.Adapter, values map[string]adapters.Layered) []api.Setting {
+	problems, keys := []api.Setting{}, slices.Collect(maps.Keys(values))
+	for _, setting := range adapter.Settings {
+		keys = append(keys, setting.Key)
+	}
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		if problem := adapters.Problem(adapter, values, key, c.Root.Config()); problem != "" {
+			problems = append(problems, api.Setting{Key: key, Value: problem})
+		}
+	}
+	return problems
 }
 
 // isSecret also holds for a value stored before a newer kit made its key secret.

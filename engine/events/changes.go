@@ -27,6 +27,10 @@ func Describe(change store.Change, view func(*model.Node) api.Node) api.Event {
 		if change.New != nil && record.Error != nil {
 			event.Message += ": " + record.Error.Message
 		}
+	case *model.Instance:
+		if event.Name, event.Profiles[0], event.Message = api.CloudChanged, record.HardwareProfile, "is to be destroyed"; change.New == nil {
+			event.Message = "is gone"
+		}
 	case *model.HardwareProfile:
 		old, updated := change.Old.(*model.HardwareProfile)
 		event.Profiles[0], event.Relabels = record.ID, updated && old.Name != record.Name
@@ -35,6 +39,18 @@ func Describe(change store.Change, view func(*model.Node) api.Node) api.Event {
 		event.Profiles[0], event.Relabels = record.ID, updated && (old.Name != record.Name || old.Lock != record.Lock)
 	}
 	return event
+}
+
+// IsNews is false for the engine's own bookkeeping. An instance is news only once no node's events tell of it.
+func IsNews(change store.Change) bool {
+	switch record := change.Record().(type) {
+	case *model.HookLedger, *model.Attempt, *model.Cloud:
+		return false
+	case *model.Instance:
+		old, _ := change.Old.(*model.Instance)
+		return record.Node == 0 && record.PlatformID != "" && (old == nil || old.Node != 0 || change.New == nil)
+	}
+	return true
 }
 
 func nodeEvent(change store.Change) api.EventName {

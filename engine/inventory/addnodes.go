@@ -24,7 +24,8 @@ func AddNodes(tx *store.Tx, in api.NewNodes) (api.Request, error) {
 		return api.Request{}, err
 	}
 	launch, err := launchOf(tx.State, pair.hardware, in)
-	if err := cmp.Or(checkTotal(tx.State, count), checkRoom(tx.State, pair.software, count, in.Force), in.Tags.Check(), err); err != nil {
+	plan, planErr := planOf(pair.hardware, in)
+	if err := cmp.Or(checkTotal(tx.State, count), checkRoom(tx.State, pair.software, count, in.Force), in.Tags.Check(), err, planErr); err != nil {
 		return api.Request{}, err
 	}
 	blank := model.Node{Since: tx.Now, HardwareProfile: pair.hardware.ID, SoftwareProfile: pair.software.ID, Rack: in.Rack, Tags: in.Tags, Launch: launch}
@@ -35,6 +36,8 @@ func AddNodes(tx *store.Tx, in api.NewNodes) (api.Request, error) {
 	request.Count, request.HardwareProfile, request.SoftwareProfile, request.State = count, pair.hardware.ID, pair.software.ID, model.Done
 	if blank.Discover {
 		request.State, request.Deadline = model.Pending, tx.Now.Add(discoveryWindow)
+	} else if plan != nil {
+		request.State, request.Launch = model.Pending, plan
 	}
 	if err := tx.Put(request); err != nil {
 		return api.Request{}, err
@@ -58,13 +61,13 @@ func AddNodes(tx *store.Tx, in api.NewNodes) (api.Request, error) {
 func chooseWayIn(state *store.State, pair profilePair, in api.NewNodes, blank *model.Node) error {
 	withMACs := slices.ContainsFunc(in.Nodes, hasMAC)
 	blank.State = model.Discovered
-	switch adapter := catalog.AdapterOf(pair.hardware); {
+	switch {
 	case in.Placeholder && (in.Installed || withMACs):
 		return model.Errorf(model.InvalidArgument, "A placeholder has no machine yet, so it takes neither --installed nor a MAC; give it one later with 'update-node --mac-addr'")
 	case in.Placeholder:
 		blank.State, blank.Message = model.Allocated, "a placeholder, with no machine yet"
-	case adapter != model.DefaultAdapter:
-		return model.Errorf(model.OperationFailed, "This release launches no instances, with [%s] or any adapter; --placeholder adds records without them", adapter)
+	case catalog.AdapterOf(pair.hardware) != model.DefaultAdapter:
+		blank.State = model.Allocated
 	case in.Installed && len(in.Nodes) == 0:
 		return model.Errorf(model.InvalidArgument, "--installed takes over machines that you name; give --mac-addr, --mac-file or --host-name")
 	case in.Installed:
@@ -78,7 +81,7 @@ func chooseWayIn(state *store.State, pair profilePair, in api.NewNodes, blank *m
 		if state.OSKits.Get(pair.software.OSKit).InstallsToDisk() {
 			blank.Wipe = &model.Grant{BlankOnly: blank.Discover}
 		}
-		return checkBootable(state, pair.hardware)
+		return CheckBootable(state, pair.hardware)
 	}
 	if !pair.hardware.Remote && len(pair.hardware.Networks) == 0 {
 		return model.Errorf(model.NetworkNotFound, "Hardware profile [%[1]s] has no network; attach one with --add-network, or for machines elsewhere run 'update-hardware-profile %[1]s --location remote'", pair.hardware.Name)
@@ -108,7 +111,7 @@ func launchOf(state *store.State, hardware *model.HardwareProfile, in api.NewNod
 func countToAdd(in api.NewNodes) (int, error) {
 	switch listed := len(in.Nodes); {
 	case in.Count < 0 || in.Count == 0 && listed == 0:
-		return 0, model.Errorf(model.InvalidArgument, "Say which machines to add: --mac-addr, --mac-file, --host-name, or --count N to let in the next N that boot")
+		return 0, model.Errorf(model.InvalidArgument, "Say which machines to add: --mac-addr, --mac-file, --host-name, or --count N to launch N or let in the next N that boot")
 	case listed == 0:
 		return in.Count, nil
 	case in.Count != 0 && in.Count != listed:
@@ -138,7 +141,8 @@ func checkTotal(state *store.State, count int) error {
 	return nil
 }
 
-func checkBootable(state *store.State, hardware *model.HardwareProfile) error {
+// CheckBootable says why a hardware profile's nodes could not boot from the network.
+func CheckBootable(state *store.State, hardware *model.HardwareProfile) error {
 	switch {
 	case !state.Enabled(model.DHCPComponent):
 		return model.Errorf(model.ComponentNotEnabled, "Nodes cannot boot while the dhcpd component is off; run 'enable-component -p dhcpd' first")

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -90,7 +91,10 @@ func hasRecords(state *store.State, name string) bool {
 }
 
 func (a allocator) complete(hardware *model.HardwareProfile, node *model.Node) (err error) {
-	if node.Name == "" {
+	if node.Name == "" && hardware.NameFormat == model.GivenNames && catalog.AdapterOf(hardware) != model.DefaultAdapter {
+		options := node.Options()
+		options.Unnamed, node.Launch, node.Name = true, &options, standInName(a.tx.State, hardware)
+	} else if node.Name == "" {
 		if node.Name, err = a.name(hardware, node.Rack); err != nil {
 			return err
 		}

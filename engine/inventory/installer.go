@@ -4,6 +4,8 @@ package inventory
 
 import (
 	"cmp"
+	"net"
+	"strconv"
 
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
@@ -44,4 +46,23 @@ func RenameInstaller(tx *store.Tx, name string) (err error) {
 		return err
 	}
 	return cmp.Or(checkNameFree(tx.State, &installer), tx.Put(&installer))
+}
+
+// EngineAddress is the HOST:PORT at which a node enrols. given, which may be empty, is an admin's word on that.
+func EngineAddress(state *store.State, node *model.Node, given string) (string, error) {
+	settings := state.Settings()
+	host, port, err := net.SplitHostPort(given)
+	if err != nil {
+		host, port = given, strconv.Itoa(int(settings.Ports.API))
+	}
+	if own := InstallerAddress(state, node); host == "" && own.IsValid() {
+		host = own.String()
+	} else if host == "" && settings.PublicName == "" && settings.APIAddress.IsValid() {
+		host = settings.APIAddress.String()
+	}
+	host = cmp.Or(host, settings.PublicName, state.Installer().Name)
+	if number, badPort := strconv.ParseUint(port, 10, 16); badPort != nil || number == 0 || !model.Word(host, ".-") && net.ParseIP(host) == nil {
+		return "", model.Errorf(model.InvalidArgument, "%q is not an address of the installer; give its name or address, with :PORT if that differs", given)
+	}
+	return net.JoinHostPort(host, port), nil
 }

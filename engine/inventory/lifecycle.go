@@ -12,7 +12,7 @@ import (
 )
 
 // DeleteNodes removes all of the nodes or none. Their leases, names, boot URLs
-// and certificates end with the record; the machines are not touched.
+// and certificates end with the record. Instances are destroyed; other machines are not touched.
 func DeleteNodes(tx *store.Tx, in api.Deletion) (result api.Selection, err error) {
 	nodes, err := SelectCompute(tx.State, in.Spec)
 	if err != nil {
@@ -24,7 +24,9 @@ func DeleteNodes(tx *store.Tx, in api.Deletion) (result api.Selection, err error
 	}
 	var discoveries []model.ID
 	for _, node := range nodes {
-		if tx.Delete(node); node.Discover && !slices.Contains(discoveries, node.Request) {
+		if err := Remove(tx, node, ""); err != nil {
+			return result, err
+		} else if node.Discover && !slices.Contains(discoveries, node.Request) {
 			discoveries = append(discoveries, node.Request)
 		}
 	}
@@ -39,7 +41,9 @@ func DeleteNodes(tx *store.Tx, in api.Deletion) (result api.Selection, err error
 func checkMayLeave(state *store.State, nodes []*model.Node, force bool) error {
 	leaving := map[model.ID]int{}
 	for _, node := range nodes {
-		leaving[node.SoftwareProfile]++
+		if node.State != model.Deleted {
+			leaving[node.SoftwareProfile]++
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(leaving)) {
 		if err := checkMayShrink(state, state.SoftwareProfiles.Get(id), leaving[id], force); err != nil {
@@ -56,10 +60,21 @@ func checkMayShrink(state *store.State, profile *model.SoftwareProfile, count in
 	case force:
 	case profile.Lock == model.SoftLocked:
 		return model.Errorf(model.OperationFailed, "Nodes cannot be deleted from soft locked software profile [%s] without --force", profile.Name)
-	case state.Nodes.InProfile(profile.ID)-count < profile.MinNodes:
+	case profile.MinNodes > 0 && staying(state, profile.ID)-count < profile.MinNodes:
 		return model.Errorf(model.OperationFailed, "Software profile [%s] requires minimum of %d nodes; denied request to delete %d node(s) without --force", profile.Name, profile.MinNodes, count)
 	}
 	return nil
+}
+
+// staying counts a software profile's nodes, but for those whose instances are being destroyed.
+func staying(state *store.State, profile model.ID) int {
+	count := state.Nodes.InProfile(profile)
+	for node := range state.Nodes.Around(store.Group{State: model.Deleted}) {
+		if node.State == model.Deleted && node.SoftwareProfile == profile {
+			count--
+		}
+	}
+	return count
 }
 
 // Reinstall grants a wipe of each node at its next network boot. For a node
@@ -67,7 +82,11 @@ func checkMayShrink(state *store.State, profile *model.SoftwareProfile, count in
 func Reinstall(tx *store.Tx, nodes []*model.Node) error {
 	for _, old := range nodes {
 		kit := tx.OSKitOf(old)
-		switch {
+		switch err := CheckAtRest(tx.State, old); {
+		case err != nil:
+			return err
+		case old.Instance != 0 && !old.Options().Netboot:
+			return model.Errorf(model.OperationFailed, "Node [%s] was launched from an image, and cannot be reinstalled; delete it and add another", old.Name)
 		case old.Discover:
 			continue // there is no machine yet, and nothing to confirm
 		case kit == nil:
@@ -136,7 +155,9 @@ func SetNodeStatus(tx *store.Tx, in api.StatusChange) (api.Selection, error) {
 
 func withStatus(tx *store.Tx, old *model.Node, in api.StatusChange) (node *model.Node, err error) {
 	state := old.State
-	if in.State != "" {
+	if err := CheckAtRest(tx.State, old); err != nil {
+		return nil, err
+	} else if in.State != "" {
 		if state, err = model.ParseState(in.State); err != nil {
 			return nil, err
 		}
@@ -150,7 +171,7 @@ func withStatus(tx *store.Tx, old *model.Node, in api.StatusChange) (node *model
 	switch kit := tx.OSKitOf(node); {
 	case old.Discover:
 		return nil, model.Errorf(model.OperationFailed, "No machine has been discovered for node [%s] yet; boot one, or leave the node out", node.Name)
-	case state == model.Deleted || state == model.Allocated:
+	case state == model.Deleted || state == model.Allocated || state == model.Launching && old.Instance != 0:
 		return nil, model.Errorf(model.InvalidArgument, "Only Tortuga sets the state %s; use delete-node or add-nodes", state)
 	case old == tx.Installer() && state != model.Installed:
 		return nil, model.Errorf(model.OperationFailed, "[%s] is the installer, which is always Installed; leave it out", node.Name)

@@ -145,6 +145,9 @@ func NodeView(state *store.State, node *model.Node) api.Node {
 	view := api.Node{ID: node.ID, Off: node.Off, Puppet: node.Puppet, Revision: node.Revision, Name: node.Name, State: node.State, Since: node.Since, Message: node.Message, Rack: node.Rack, KernelParams: node.KernelParams,
 		HardwareProfile: state.HardwareProfiles.Get(node.HardwareProfile).Name, SoftwareProfile: software.Name, Locked: software.Lock,
 		BootFrom: "Disk", Tags: tagsView(node.Tags), NICs: make([]api.NIC, len(node.NICs))}
+	if instance := state.Instances.Get(node.Instance); instance != nil {
+		view.Instance = new(InstanceView(state, instance))
+	}
 	kit := state.OSKits.Get(software.OSKit)
 	view.InstallsToDisk = kit.InstallsToDisk()
 	if node.Wipe != nil || kit.IsDiskless() && state.Networked(node) {

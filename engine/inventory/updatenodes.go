@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -48,6 +49,11 @@ func UpdateNodes(tx *store.Tx, in api.NodeChange) (restart []*model.Node, err er
 }
 
 func changeNode(tx *store.Tx, old *model.Node, in api.NodeChange) (_ *model.Node, err error) {
+	if err := CheckAtRest(tx.State, old); err != nil {
+		return nil, err
+	} else if adapter := catalog.AdapterOf(tx.HardwareProfiles.Get(old.HardwareProfile)); adapter != model.DefaultAdapter && len(in.NICs) > 0 {
+		return nil, model.Errorf(model.InvalidArgument, "The NICs of node [%s] are made by its adapter [%s], and cannot be changed; startup-node launches a placeholder", old.Name, adapter)
+	}
 	node := *old
 	assign(&node.KernelParams, in.KernelParams)
 	if in.Rack != nil {
@@ -139,7 +145,7 @@ func moved(tx *store.Tx, old *model.Node, target *model.SoftwareProfile) *model.
 	if node.SoftwareProfile, node.Wipe = target.ID, nil; node.Puppet != nil {
 		node.Puppet = &model.PuppetRun{Outcome: model.Due, Time: tx.Now} // the last result may quote the old profile's data
 	}
-	switch boots := kit != nil && node.HasMAC() && tx.Networked(&node); {
+	switch boots := kit != nil && node.HasMAC() && tx.Networked(&node) && (node.Instance == 0 || node.Options().Netboot); {
 	case node.Discover && kit.InstallsToDisk():
 		node.Wipe = &model.Grant{BlankOnly: true}
 	case boots && kit.InstallsToDisk():

@@ -88,7 +88,8 @@ func (s *Shelf) Install(ctx context.Context, session *store.Session, in api.Uplo
 		if err != nil {
 			return result, model.Errorf(model.CommandFailed, "The kit was not installed, because '%s describe' failed: %v", declared.Program, err)
 		}
-		kit.Adapters[i].Description, kit.Adapters[i].Settings = described.Description, append([]model.AdapterSetting{}, described.Settings...)
+		described.Name, described.Program, described.Settings = declared.Name, declared.Program, append([]model.AdapterSetting{}, described.Settings...)
+		kit.Adapters[i] = described
 	}
 	if err := s.place(session, kit, dir); err != nil {
 		return result, err

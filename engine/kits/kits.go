@@ -134,6 +134,9 @@ func forgetAdapters(tx *store.Tx, deleted *model.Kit, force bool) error {
 		if profile := tx.HardwareProfiles.Find(func(p *model.HardwareProfile) bool { return strings.EqualFold(p.Adapter, adapter.Name) }); profile != nil {
 			return model.Errorf(model.KitInUse, "Kit [%s] has the adapter of hardware profile [%s]; delete that profile, or give it another --resource-adapter", deleted.Spec(), profile.Name)
 		}
+		if instance := tx.Instances.Find(func(i *model.Instance) bool { return tx.Clouds.Get(i.Cloud).Adapter == adapter.Name }); instance != nil {
+			return model.Errorf(model.KitInUse, "Kit [%s] is needed to delete %s; wait until get-instance-list no longer shows it", deleted.Spec(), instance.Subject())
+		}
 		for _, config := range catalog.ConfigsOf(tx.State, adapter.Name) {
 			if !force {
 				return model.Errorf(model.KitInUse, "The adapter [%s] of kit [%s] has configuration profiles; to keep them, install the kit's next version first, or use --force to delete them too", adapter.Name, deleted.Spec())

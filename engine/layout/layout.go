@@ -76,6 +76,9 @@ func (r Root) PuppetLogs() string { return r.join("var/puppet-logs") }
 // PuppetReleases holds the code that each software profile last had in use.
 func (r Root) PuppetReleases() string { return r.join("var/puppet-releases") }
 
+// Simulated holds the simulated cloud's instances.
+func (r Root) Simulated() string { return r.join("var/simulated") }
+
 // Kits holds a folder for each installed software kit.
 func (r Root) Kits() string { return r.join("kits") }
 

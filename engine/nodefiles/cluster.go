@@ -71,7 +71,7 @@ func (k *Keeper) Cluster(state *store.State) *Cluster {
 func NewCluster(state *store.State) *Cluster {
 	c := &Cluster{}
 	for node := range state.Nodes.All() {
-		if node != state.Installer() {
+		if node != state.Installer() && node.State != model.Deleted {
 			c.Members = append(c.Members, memberOf(state, node))
 		}
 	}

@@ -99,7 +99,7 @@ func (p *Provisioner) settle(id model.ID, ready api.Readiness, starting bool) {
 	}
 	p.update(func(tx *store.Tx) error {
 		node := tx.Nodes.Get(id)
-		if node == nil || node.AwaitsReinstall() || node.State == model.Installed && node.Message == "" {
+		if node == nil || node.Identity == nil || node.AwaitsReinstall() || node.State == model.Installed && node.Message == "" {
 			return nil
 		}
 		return tx.Put(node.Entering(model.Installed, "", tx.Now))

@@ -109,12 +109,17 @@ func (p *Provisioner) programFor(s *sources, node *model.Node) string {
 func (p *Provisioner) proxyFor(s *sources, profile model.ID) proxy {
 	way, known := s.proxies[profile]
 	if !known {
-		site, err := p.Puppet.ReadSite(s.state.SoftwareProfiles.Get(profile))
-		way.url, way.err = site.Proxy()
-		way.err = cmp.Or(err, way.err)
+		way.url, way.err = p.ProxyOf(s.state.SoftwareProfiles.Get(profile))
 		s.proxies[profile] = way
 	}
 	return way
+}
+
+// ProxyOf is the URL of the proxy through which a profile's nodes reach the installer, if they have one.
+func (p *Provisioner) ProxyOf(profile *model.SoftwareProfile) (string, error) {
+	site, err := p.Puppet.ReadSite(profile)
+	url, proxyErr := site.Proxy()
+	return url, cmp.Or(err, proxyErr)
 }
 
 // bootNIC is the interface of the node's last diskless boot, else its first known one. A node may have none.

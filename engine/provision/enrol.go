@@ -7,6 +7,7 @@ import (
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/auth"
+	"cluster/tortuga/engine/launch"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -22,6 +23,11 @@ func (p *Provisioner) Enrol(ctx context.Context, in api.Enrolment) (api.Certific
 	}
 	identity := model.Identity{KeyHash: keyHash, TokenHash: api.Hash([]byte(in.Token))}
 	node := nodeNamedBy(p.store.View(), in.Token)
+	if launch.IsToken(in.Token) {
+		if node, err = p.Launcher.Holder(p.store.View(), in.Token); err != nil {
+			return api.Certificate{}, err
+		}
+	}
 	if node != nil && node.Identity != nil && node.Identity.KeyHash == keyHash && node.Identity.TokenHash == identity.TokenHash {
 		identity = *node.Identity
 	} else if err := p.bind(ctx, in.Token, identity); err != nil {
@@ -33,7 +39,9 @@ func (p *Provisioner) Enrol(ctx context.Context, in api.Enrolment) (api.Certific
 
 // claimant is the node that a token opens enrolment for.
 func (p *Provisioner) claimant(state *store.State, token string) (*model.Node, error) {
-	if node := nodeNamedBy(state, token); invited(state, node, token) {
+	if launch.IsToken(token) {
+		return p.Launcher.Claimant(state, token)
+	} else if node := nodeNamedBy(state, token); invited(state, node, token) {
 		return node, nil
 	}
 	b, err := p.bootOf(state, token)
@@ -62,7 +70,7 @@ func (p *Provisioner) bind(ctx context.Context, token string, identity model.Ide
 			return err
 		}
 		state := model.Provisioned
-		identity.Issued, identity.Invited = tx.Now, invited(tx.State, old, token)
+		identity.Issued, identity.Invited = tx.Now, launch.IsToken(token) || invited(tx.State, old, token)
 		if old.State == model.Installed && tx.OSKitOf(old).IsDiskless() && !identity.Invited {
 			state = model.Installed
 		}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
-	"net"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,37 +27,20 @@ func (p *Provisioner) Invite(tx *store.Tx, in api.Invitation) (api.JoinToken, er
 		return api.JoinToken{}, err
 	}
 	node := *nodes[0]
-	if node.Discover {
+	if err := inventory.CheckAtRest(tx.State, &node); err != nil {
+		return api.JoinToken{}, err
+	} else if node.Discover {
 		return api.JoinToken{}, model.Errorf(model.OperationFailed, "Node [%s] waits for a machine to boot from the network; add the running one with 'add-nodes --installed'", node.Name)
 	}
-	engine, err := engineFor(tx.State, &node, in.Address)
-	site, siteErr := p.Puppet.ReadSite(tx.SoftwareProfiles.Get(node.SoftwareProfile))
-	proxy, proxyErr := site.Proxy()
-	if err := cmp.Or(err, siteErr, proxyErr); err != nil {
+	engine, err := inventory.EngineAddress(tx.State, &node, in.Address)
+	proxy, proxyErr := p.ProxyOf(tx.SoftwareProfiles.Get(node.SoftwareProfile))
+	if err := cmp.Or(err, proxyErr); err != nil {
 		return api.JoinToken{}, err
 	}
 	join := api.Join{Engine: engine, CAHash: p.authority.Hash(), Token: tokenFor(node.ID, rand.Text()), Proxy: proxy}
 	node.Invitation = &model.Invitation{Admin: tx.Owner, Profile: node.SoftwareProfile,
 		Token: model.Token{Hash: api.Hash([]byte(join.Token)), Created: tx.Now, Expires: tx.Now.Add(invitationLife)}}
 	return api.JoinToken{Token: join.String(), Expires: node.Invitation.Expires, Script: p.joinScript(join)}, tx.Put(&node)
-}
-
-func engineFor(state *store.State, node *model.Node, given string) (string, error) {
-	settings := state.Settings()
-	host, port, err := net.SplitHostPort(given)
-	if err != nil {
-		host, port = given, strconv.Itoa(int(settings.Ports.API))
-	}
-	if own := inventory.InstallerAddress(state, node); host == "" && own.IsValid() {
-		host = own.String()
-	} else if host == "" && settings.PublicName == "" && settings.APIAddress.IsValid() {
-		host = settings.APIAddress.String()
-	}
-	host = cmp.Or(host, settings.PublicName, state.Installer().Name)
-	if number, badPort := strconv.ParseUint(port, 10, 16); badPort != nil || number == 0 || !model.Word(host, ".-") && net.ParseIP(host) == nil {
-		return "", model.Errorf(model.InvalidArgument, "%q is not an --address; give the installer's name or address, with :PORT if that differs", given)
-	}
-	return net.JoinHostPort(host, port), nil
 }
 
 // joinScript trusts the download by its hash, since the machine does not know our CA yet. The token stays out of any process's arguments.

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/engine/launch"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -22,7 +24,7 @@ func (p *Provisioner) Reboot(ctx context.Context, s *store.Session, in api.Reboo
 	if in.Reinstall {
 		action = adapters.HardReset
 	}
-	return p.power(ctx, s, in.Spec, action, func(tx *store.Tx) ([]*model.Node, error) {
+	return p.power(ctx, s, in.Spec, action, "", func(tx *store.Tx) ([]*model.Node, error) {
 		nodes, err := inventory.SelectCompute(tx.State, in.Spec)
 		if err != nil || !in.Reinstall {
 			return nodes, err
@@ -36,22 +38,42 @@ func (p *Provisioner) Reboot(ctx context.Context, s *store.Session, in api.Reboo
 
 // UpdateNodes changes nodes, and restarts those that move to another software profile.
 func (p *Provisioner) UpdateNodes(ctx context.Context, s *store.Session, in api.NodeChange) (api.PowerResult, error) {
-	return p.power(ctx, s, in.Spec, adapters.HardReset, func(tx *store.Tx) ([]*model.Node, error) { return inventory.UpdateNodes(tx, in) })
+	return p.power(ctx, s, in.Spec, adapters.HardReset, "", func(tx *store.Tx) ([]*model.Node, error) { return inventory.UpdateNodes(tx, in) })
 }
 
 // Shutdown powers nodes off. Their records stay.
 func (p *Provisioner) Shutdown(ctx context.Context, s *store.Session, in api.NodeChoice) (api.PowerResult, error) {
-	return p.power(ctx, s, in.Spec, adapters.SoftShutdown, func(tx *store.Tx) ([]*model.Node, error) { return inventory.SelectCompute(tx.State, in.Spec) })
+	return p.power(ctx, s, in.Spec, adapters.SoftShutdown, "", func(tx *store.Tx) ([]*model.Node, error) { return inventory.SelectCompute(tx.State, in.Spec) })
 }
 
-// Startup powers nodes on.
-func (p *Provisioner) Startup(ctx context.Context, s *store.Session, in api.NodeChoice) (api.PowerResult, error) {
-	return p.power(ctx, s, in.Spec, adapters.Start, func(tx *store.Tx) ([]*model.Node, error) { return inventory.SelectCompute(tx.State, in.Spec) })
+// Startup powers nodes on, and launches those that have no instance.
+func (p *Provisioner) Startup(ctx context.Context, s *store.Session, in api.Startup) (api.PowerResult, error) {
+	nodes, err := inventory.SelectCompute(s.View(), in.Spec)
+	if err == nil {
+		err = p.Launcher.CheckStart(s.View(), nodes)
+	}
+	if err != nil {
+		return api.PowerResult{}, err
+	}
+	var requests []string
+	result, err := p.power(ctx, s, in.Spec, adapters.Start, append(in.Destinations, "")[0], func(tx *store.Tx) ([]*model.Node, error) {
+		nodes, err := inventory.SelectCompute(tx.State, in.Spec)
+		if err == nil {
+			nodes, requests, err = launch.Start(tx, nodes, in.Destinations)
+		}
+		return nodes, err
+	})
+	result.Requests = requests
+	return result, err
 }
 
-// power acts on the nodes that choose returns, once its write is durable:
-// through their agents if it can, and else through the host hook.
-func (p *Provisioner) power(ctx context.Context, s *store.Session, spec string, action adapters.HostAction, choose func(*store.Tx) ([]*model.Node, error)) (result api.PowerResult, err error) {
+var instanceActions = map[adapters.HostAction]model.Action{adapters.Start: model.StartAction, adapters.SoftShutdown: model.StopAction,
+	adapters.SoftReset: model.RebootAction, adapters.HardReset: model.RebootAction}
+
+// power acts on the nodes that choose returns, once its write is durable: through their agents if it can, and
+// else through their adapters or the host hook. An instance is stopped by its adapter, so that its billing stops too.
+func (p *Provisioner) power(ctx context.Context, s *store.Session, spec string, action adapters.HostAction, destination string,
+	choose func(*store.Tx) ([]*model.Node, error)) (result api.PowerResult, err error) {
 	var nodes []*model.Node
 	err = s.Update(func(tx *store.Tx) (err error) {
 		result.Selection = inventory.Unmatched(tx.State, spec)
@@ -61,25 +83,47 @@ func (p *Provisioner) power(ctx context.Context, s *store.Session, spec string, 
 	if err != nil {
 		return result, err
 	}
+	state, act := p.store.View(), instanceActions[action]
+	var instances []*model.Node
+	toAdapter := func(node *model.Node) bool {
+		acts := launch.Acts(state, node, act)
+		if acts {
+			instances = append(instances, node)
+		}
+		return acts
+	}
+	if action == adapters.SoftShutdown {
+		nodes = slices.DeleteFunc(nodes, toAdapter)
+	}
 	if action != adapters.Start {
 		nodes = p.order(ctx, nodes, action == adapters.SoftShutdown)
 	}
-	state, byHook := p.store.View(), map[string][]string{}
+	nodes = slices.DeleteFunc(nodes, toAdapter)
+	// Not cut short by a client that leaves, which could stop it half way through a rack.
+	ctx = context.WithoutCancel(ctx)
+	err = p.Launcher.Act(ctx, state, act, instances, destination)
+	unreachable, hookErr := p.runHostHooks(ctx, state, action, nodes)
+	result.Unreachable = unreachable
+	return result, errors.Join(err, hookErr)
+}
+
+// runHostHooks returns the names of the nodes that have none.
+func (p *Provisioner) runHostHooks(ctx context.Context, state *store.State, action adapters.HostAction, nodes []*model.Node) (unreachable []string, err error) {
+	byHook := map[string][]string{}
 	for _, node := range nodes {
 		hook := p.hostHook(state, node)
 		byHook[hook] = append(byHook[hook], node.Name)
 	}
-	result.Unreachable = append([]string{}, byHook[""]...)
+	unreachable = append([]string{}, byHook[""]...)
 	delete(byHook, "")
 	for hook, names := range byHook {
-		// Not cut short by a client that leaves, which could stop it half way through a rack.
-		if err := adapters.RunHostHook(context.WithoutCancel(ctx), hook, action, names); err != nil && action == adapters.HardReset {
-			return result, fmt.Errorf("%w\nThe change is stored, and the reinstall happens at the next network boot; 'update-node-status --status Installed' calls it off", err)
+		if err := adapters.RunHostHook(ctx, hook, action, names); err != nil && action == adapters.HardReset {
+			return unreachable, fmt.Errorf("%w\nThe change is stored, and the reinstall happens at the next network boot; 'update-node-status --status Installed' calls it off", err)
 		} else if err != nil {
-			return result, err
+			return unreachable, err
 		}
 	}
-	return result, nil
+	return unreachable, nil
 }
 
 // order returns the nodes that no agent took the order for.

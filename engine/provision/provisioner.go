@@ -13,6 +13,7 @@ import (
 	"cluster/tortuga/engine/auth"
 	"cluster/tortuga/engine/events"
 	"cluster/tortuga/engine/fleet"
+	"cluster/tortuga/engine/launch"
 	"cluster/tortuga/engine/layout"
 	"cluster/tortuga/engine/nodefiles"
 	"cluster/tortuga/engine/puppet"
@@ -23,9 +24,10 @@ import (
 // Provisioner is the cluster as the boot protocols and the agents see it.
 type Provisioner struct {
 	Hub *fleet.Hub
-	// Files and Puppet must be set before any agent calls.
-	Files  *nodefiles.Keeper
-	Puppet *puppet.Updater
+	// These must be set before any agent calls.
+	Launcher *launch.Launcher
+	Files    *nodefiles.Keeper
+	Puppet   *puppet.Updater
 
 	store     *store.Store
 	events    *events.Buffer
@@ -173,7 +175,7 @@ func (p *Provisioner) fail(id model.ID, reason string) {
 func markFailed(tx *store.Tx, id model.ID, reason string) error {
 	node := tx.Nodes.Get(id)
 	switch {
-	case node == nil || node.Message == reason:
+	case node == nil || node.Message == reason || node.State == model.Deleted:
 		return nil
 	case node.State == model.Installed:
 		return tx.Put(node.Entering(model.Installed, reason, tx.Now))

@@ -68,7 +68,7 @@ func (p *Provisioner) takeOffer(node model.ID, token string) (taken offer, found
 // bootOf finds the boot under way that a token belongs to.
 func (p *Provisioner) bootOf(state *store.State, token string) (*boot, error) {
 	node := nodeNamedBy(state, token)
-	if node == nil {
+	if node == nil || node.State == model.Deleted {
 		return nil, fs.ErrNotExist
 	}
 	var current model.Boot

@@ -215,6 +215,9 @@ func (u *Updater) terraformData(state *store.State, secrets map[string]string) [
 		name, facts := model.ShortName(member.Name), cmp.Or(member.Facts, &model.Facts{})
 		own := instance{HostKeys: map[string]string{}, LocalIP: member.IP, Prefix: strings.TrimRight(name, "0123456789-"), Tags: slices.Sorted(maps.Keys(member.Tags))}
 		own.Specs.CPUs, own.Specs.GPUs, own.Specs.RAM = facts.CPUs, len(facts.GPUs), int(facts.MemoryMB)
+		if launched := state.Instances.Get(member.Instance); launched != nil && launched.PublicAddress.IsValid() {
+			own.PublicIP = launched.PublicAddress.String()
+		}
 		for _, key := range facts.HostKeys {
 			kind, _, _ := strings.Cut(strings.Replace(strings.TrimPrefix(key, "ssh-"), " ", "-", 1), "-")
 			own.HostKeys[kind] = key

@@ -186,6 +186,11 @@ func (a *Admin) bindAdapters() {
 	writing(a, api.UpdateConfig, a.Configs.Update)
 	acting(a, api.CheckConfig, a.Configs.Check)
 	writing(a, api.DeleteConfig, a.Configs.Delete)
+	launcher := a.Cluster.Launcher
+	reading(a, api.ListInstances, launcher.List)
+	acting(a, api.CheckInstances, launcher.Check)
+	writing(a, api.AdoptInstance, launcher.Adopt)
+	writing(a, api.DeleteInstance, launcher.Delete)
 }
 
 func (a *Admin) bindAdmins() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"cluster/tortuga/engine/api"
@@ -36,7 +37,7 @@ func (a *Admin) listNodes(state *store.State, in api.NodeFilter) ([]api.Node, er
 }
 
 func (a *Admin) addNodes(_ context.Context, s *store.Session, in api.NewNodes) (api.Request, error) {
-	request, err := store.Write(s, inventory.AddNodes, in)
+	request, err := a.Cluster.Launcher.AddNodes(s, in)
 	request.Warnings = append(request.Warnings, a.warnings(s.View())...)
 	return request, err
 }
@@ -46,7 +47,7 @@ func (a *Admin) examine(ctx context.Context, s *store.Session, in api.Examinatio
 	nodes, err := a.listNodes(state, api.NodeFilter{Spec: in.Spec, Timeline: true})
 	findings := api.Findings{Checks: []api.Check{}, Strangers: []api.Stranger{}, Nodes: doctor.Nodes(nodes, in.Spec != "", a.Services.Status(), time.Now())}
 	if err == nil && state.Actor.Unrestricted() {
-		installer := doctor.Installer{State: state, Root: a.Root, Services: a.Services.Status(), Loaders: netboot.FindLoaders(a.Services.LoaderDirs), Warnings: append(a.Cluster.Warnings(state), hooks.Warnings(state)...)}
+		installer := doctor.Installer{State: state, Root: a.Root, Services: a.Services.Status(), Loaders: netboot.FindLoaders(a.Services.LoaderDirs), Warnings: slices.Concat(a.Cluster.Warnings(state), hooks.Warnings(state), a.Cluster.Launcher.Warnings(state))}
 		installer.Site, installer.SiteProblem = a.Port.Site()
 		findings.Checks, findings.Strangers = installer.Check(ctx), a.Cluster.Strangers()
 	}

@@ -20,14 +20,14 @@ func (a *Admin) status(state *store.State) api.Status {
 		status.Caller = api.Caller{Username: admin.Name, Restricted: admin.Restricted, ReadOnly: admin.ReadOnly, RunsCommands: admin.RunsCommands}
 	}
 	if state.Actor.Unrestricted() {
-		status.Strangers, status.Warnings = a.Cluster.Strangers(), append(a.warnings(state), slices.Concat(hooks.Warnings(state), a.Cluster.Puppet.Warnings(state))...)
+		status.Strangers, status.Warnings = a.Cluster.Strangers(), append(a.warnings(state), slices.Concat(hooks.Warnings(state), a.Cluster.Puppet.Warnings(state), a.Cluster.Launcher.Warnings(state))...)
 		if _, err := a.Port.Site(); err != nil {
 			status.Warnings = append(status.Warnings, err.Error())
 		}
 	}
 	if settings := state.Settings(); settings != nil {
 		status.SetUp, status.Depot, status.DNSZone, status.Installer = true, settings.Depot, settings.DNSZone, state.Installer().Name
-		status.Nodes = inventory.CountNodes(state)
+		status.Nodes, status.HourlyCost = inventory.CountNodes(state), inventory.HourlyCost(state)
 	}
 	return status
 }

@@ -46,6 +46,11 @@ const (
 	LabelAction Action = "label"
 )
 
+// Supports reports whether the adapter's instances take an action.
+func (a *Adapter) Supports(action Action) bool {
+	return a.Instances != nil && slices.Contains(a.Instances.Actions, action)
+}
+
 // Setting returns nil if the adapter has no such key.
 func (a *Adapter) Setting(key string) *AdapterSetting {
 	if i := slices.IndexFunc(a.Settings, func(s AdapterSetting) bool { return s.Key == key }); i >= 0 {
@@ -73,6 +78,15 @@ type AdapterSetting struct {
 	Type      SettingType `json:"type,omitempty"`
 	// Values are all that it may be, if there are any.
 	Values []string `json:"values,omitempty"`
+}
+
+// stockTemplates are the names of Univa's bootstrap scripts. Each stands for ours.
+var stockTemplates = []string{"bootstrap.tmpl", "bootstrap.python3.tmpl", "bootstrap.debian.tmpl", "bootstrap.amazonlinux.tmpl",
+	"bootstrap.suse.tmpl", "aws-bootstrap-offline.tmpl", "startup_script.py"}
+
+// NamesFile reports whether a value is a path on the installer.
+func (s *AdapterSetting) NamesFile(value string) bool {
+	return s.Type == FileSetting || s.Type == TemplateSetting && !slices.Contains(stockTemplates, value)
 }
 
 // SettingType says how a value is checked. Empty means a string.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -56,8 +57,9 @@ type Node struct {
 	// KernelParams follow those of the profiles.
 	KernelParams string `json:"kernelParams,omitempty"`
 	// Launch is what the add asked of the node's adapter, if anything.
-	Launch *Launch `json:"launch,omitempty"`
-	// Request added the node.
+	Launch   *Launch `json:"launch,omitempty"`
+	Instance ID      `json:"instance,omitempty"`
+	// Request added the node, or last launched it.
 	Request ID `json:"request,omitempty"`
 	// Discover marks a record that waits for a machine to boot and claim it.
 	Discover   bool        `json:"discover,omitempty"`
@@ -76,7 +78,16 @@ type Launch struct {
 	Config    ID       `json:"config,omitempty"`
 	ExtraArgs []string `json:"extraArgs,omitempty"`
 	Data      string   `json:"data,omitempty"`
+	// Unnamed takes the platform's name for each of its instances.
+	Unnamed bool `json:"unnamed,omitempty"`
+	// Netboot means that its instance was made empty.
+	Netboot bool `json:"netboot,omitempty"`
+	// Failures counts the instances of this request that came to nothing for no clear reason.
+	Failures int `json:"failures,omitempty"`
 }
+
+// Options returns a copy of the node's Launch, which is zero if it has none.
+func (n *Node) Options() Launch { return *cmp.Or(n.Launch, &Launch{}) }
 
 // NIC is a node's interface. It has no IP where another server assigns one, and
 // a remote node's has no Network.

@@ -156,3 +156,11 @@ func ParseCost(text string) (float64, error) {
 	}
 	return cost, nil
 }
+
+// Money has two decimals, or four where those would hide most of it.
+func Money(amount float64) string {
+	if amount < 0.1 {
+		return strconv.FormatFloat(amount, 'f', 4, 64)
+	}
+	return strconv.FormatFloat(amount, 'f', 2, 64)
+}

@@ -11,9 +11,13 @@ type RequestKind string
 // The kinds.
 const (
 	AddRequest    RequestKind = "ADD"
+	StartRequest  RequestKind = "START"
 	OSKitRequest  RequestKind = "OS-KIT"
 	UpdateRequest RequestKind = "UPDATE"
 )
+
+// HasNodes is true of the kinds that bring nodes up.
+func (k RequestKind) HasNodes() bool { return k == AddRequest || k == StartRequest }
 
 // RequestState is how far a request has come.
 type RequestState string
@@ -40,6 +44,9 @@ type Request struct {
 	SoftwareProfile ID        `json:"softwareProfile,omitempty"`
 	Deadline        time.Time `json:"deadline,omitzero"`
 
+	// Launch is set where an add, or a start, gets its nodes from an adapter.
+	Launch *LaunchPlan `json:"launch,omitempty"`
+
 	// An update has Count nodes run Puppet, with these Outcomes so far.
 	Outcomes map[PuppetOutcome]int `json:"outcomes,omitempty"`
 
@@ -59,6 +66,9 @@ type Import struct {
 	Mirror   bool     `json:"mirror,omitempty"`
 	Force    bool     `json:"force,omitempty"`
 }
+
+// Launching reports whether r, which may be nil, is a launch under way.
+func (r *Request) Launching() bool { return r != nil && r.Launch != nil && r.State == Pending }
 
 // Finished returns a copy of r that ended with err, which may be nil.
 func (r *Request) Finished(err error) *Request {

@@ -1,5 +1,7 @@
 package model
 
+import "cmp"
+
 // Subject is how events and the audit log name each kind of record. None of
 // these may hold a secret.
 
@@ -19,3 +21,6 @@ func (p *SoftwareProfile) Subject() string { return "software profile " + p.Name
 func (f *NodeFile) Subject() string        { return "node file " + f.Path }
 func (s *Secret) Subject() string          { return "secret " + s.Name }
 func (l *HookLedger) Subject() string      { return "hooks of " + l.Component.Name + " on " + l.ProfileName }
+func (c *Cloud) Subject() string           { return "account " + c.Account + " of " + c.Adapter }
+func (a *Attempt) Subject() string         { return "launch attempt " + a.UUID }
+func (i *Instance) Subject() string        { return "instance " + cmp.Or(i.PlatformID, i.Name) }

@@ -68,6 +68,10 @@ func healthOf(node *api.Node, now time.Time) health {
 		return failed
 	case booted(node):
 		return up
+	case node.State == model.Deleted:
+		return off
+	case node.State == model.Launching:
+		return booting
 	case last == "" && node.State != model.Provisioned || last == model.StageReady:
 		return waiting
 	}
@@ -130,6 +134,14 @@ func (n *Node) doing(now time.Time) string {
 		return n.Message
 	case step.Stage == model.StageFailed:
 		return step.Detail
+	case n.State == model.Deleted:
+		return "its instance is being destroyed"
+	case n.State == model.Launching:
+		return "waiting for its instance to run"
+	case n.State == model.Provisioned && n.Instance != nil && (step.Stage == "" || step.Time.Before(n.Since.Add(-time.Second))):
+		return "running, waiting for its agent"
+	case n.State == model.Allocated:
+		return "waiting to be launched"
 	case n.health == waiting:
 		return "waiting for a network boot"
 	case n.health == off:

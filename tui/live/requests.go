@@ -43,6 +43,8 @@ func Purpose(r *api.Request) string {
 	switch {
 	case r.Kind == model.AddRequest:
 		return fmt.Sprintf("add %d %s", r.Count, r.SoftwareProfile)
+	case r.Kind == model.StartRequest:
+		return fmt.Sprintf("start %d %s", r.Count, r.SoftwareProfile)
 	case r.Kind == model.UpdateRequest:
 		return fmt.Sprintf("update %d", r.Count)
 	case r.OSKit != nil:
@@ -90,14 +92,16 @@ func progressOf(r *api.Request) progress {
 	switch {
 	case r.Error != nil:
 		return progress{fraction, "! " + r.Error.Message, theme.Bad}
-	case r.Kind != model.AddRequest && r.State == model.Pending:
+	case !r.Kind.HasNodes() && r.State == model.Pending:
 		return progress{r.Progress.Fraction(), fmt.Sprintf("%d%% %s", int(100*r.Progress.Fraction()), r.Progress.Doing), theme.Busy}
-	case r.Kind != model.AddRequest:
+	case !r.Kind.HasNodes():
 		return progress{1, "done", theme.Good}
 	case left == 0:
 		return progress{0, "its nodes were deleted", theme.Faint}
 	case failures > 0:
 		return progress{fraction, fmt.Sprintf("%d/%d, %d failed", installed, left, failures), theme.Bad}
+	case r.State == model.Pending && r.Launches:
+		return progress{fraction, fmt.Sprintf("%d/%d running, %d Installed", left-r.Nodes[model.Allocated]-r.Nodes[model.Launching], left, installed), theme.Busy}
 	case r.State == model.Pending:
 		return progress{fraction, text + ", discovering", theme.Busy}
 	case installed < left:

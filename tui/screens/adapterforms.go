@@ -85,7 +85,7 @@ func (c *config) lacks(setting model.AdapterSetting) bool {
 
 func settingHelp(s model.AdapterSetting) string {
 	return strings.TrimPrefix(strings.TrimSuffix(s.Description, ".")+".", ".") +
-		when(s.Type == model.IntegerSetting, " A whole number.") + when(s.Type == model.FileSetting, " A file on the installer; a relative path starts in config/.") +
+		when(s.Type == model.IntegerSetting, " A whole number.") + when(s.NamesFile(""), " A file on the installer; a relative path starts in config/.") +
 		when(s.Type == model.TagsSetting, " As KEY=VALUE,KEY=VALUE.") + when(s.Separator != "", ` A list with "`+s.Separator+`" between.`) +
 		when(s.Separator != "" && s.Values != nil, " Of "+strings.Join(s.Values, ", ")+".") +
 		when(s.Requires != nil, " It needs "+strings.Join(s.Requires, " and ")+".") + when(s.Excludes != nil, " Not with "+strings.Join(s.Excludes, " or ")+".") +

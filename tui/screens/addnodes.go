@@ -1,6 +1,7 @@
 package screens
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -39,20 +40,36 @@ func (p places) wipes(software string) bool {
 	})
 }
 
-// adding starts a form for add-nodes, around the fields that say which machines. Those may be named or discovered.
-func (p places) adding(title string, named func() bool, machines ...*form.Field) *form.Form {
-	software := form.Pick("Software profile", "software-profile", "", p.softwareNames()...).Required().Explain("What runs on them.")
-	hardware := form.Text("Hardware profile", "hardware-profile", "").Among(func() []string {
+func (p places) pair() (software, hardware *form.Field) {
+	software = form.Pick("Software profile", "software-profile", "", p.softwareNames()...).Required().Explain("What runs on them.")
+	return software, form.Text("Hardware profile", "hardware-profile", "").Among(func() []string {
 		if profile := p.profile(software.Value()); profile != nil {
 			return each(profile.HardwareProfiles, func(mapped api.MappedProfile) string { return mapped.Name })
 		}
 		return nil
 	}).Required().Explain("Where they are and how they are named. The Mappings screen says which a software profile can use.")
+}
+
+// adapterOf is that of a mapped hardware profile, if it launches instances.
+func (p places) adapterOf(software, hardware string) string {
+	for _, mapped := range cmp.Or(p.profile(software), &api.SoftwareProfile{}).HardwareProfiles {
+		if mapped.Name == hardware && mapped.Adapter.Name != model.DefaultAdapter {
+			return mapped.Adapter.Name
+		}
+	}
+	return ""
+}
+
+// adding starts a form for add-nodes, around the fields that say which machines. Those may be named, discovered or launched.
+func (p places) adding(title string, named func() bool, machines ...*form.Field) *form.Form {
+	software, hardware := p.pair()
 	running := form.Flag("Already installed", "installed")
 	f := form.New(title, "--quiet").With(software, hardware).With(machines...).With(form.Text("Rack", "rack", ""), form.Tags(nil), running, force())
 	f.Quiet = true
 	f.Warning = func() string {
-		switch {
+		switch adapter := p.adapterOf(software.Value(), hardware.Value()); {
+		case adapter != "":
+			return "Unless they are placeholders, these are launched with " + adapter + ", and may be billed until they are deleted."
 		case software.Value() == "" || !p.wipes(software.Value()) || running.Value() == "yes":
 			return ""
 		case named():
@@ -94,8 +111,12 @@ func (n nodeForms) add() *form.Form {
 		return nil
 	})
 	return n.adding("Add nodes", func() bool { return listed.Value()+file.Value()+cards.Value() != "" },
-		listed, file, form.Text("Or discover", "count", "").Explain("How many unknown machines to let in as they boot, for an hour."), cards,
+		listed, file, form.Text("Or a count", "count", "").Explain("How many instances to launch, or unknown machines to let in as they boot, for an hour."), cards,
 		name.Hint("from the name format"), form.Text("Address", "ip-address", "").Hint("the first free one"),
-	).With(form.Flag("Placeholders", "placeholder"), form.Text("Adapter profile", "resource-adapter-configuration", ""),
+	).With(form.Flag("Placeholders", "placeholder"), form.Flag("All or nothing", "all-or-nothing"), destination(), form.Text("Adapter profile", "resource-adapter-configuration", ""),
 		form.List("Adapter arguments", "extra-arg", "", nil), form.Text("Adapter data", "data", ""))
+}
+
+func destination() *form.Field {
+	return form.Text("Destination", "destination", "").Hint("any").Explain("The hypervisor or zone for instances; with commas, those to try in order.")
 }

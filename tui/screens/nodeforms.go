@@ -139,7 +139,7 @@ func (n nodeForms) reboot(chosen []*live.Node) *form.Form {
 }
 
 func (n nodeForms) powerOn(chosen []*live.Node) *form.Form {
-	f := n.on("Power on", chosen).Warn("They are started through the host hook." + wipesOf(chosen))
+	f := n.on("Power on", chosen).Warn("They are started through their adapters or the host hook. One that lacks its instance gets a new one." + wipesOf(chosen)).With(destination())
 	if slices.ContainsFunc(chosen, wipePending) {
 		f.Count(len(chosen))
 	}
@@ -160,7 +160,11 @@ func (n nodeForms) reinstall(chosen []*live.Node) *form.Form {
 }
 
 func (n nodeForms) delete(chosen []*live.Node) *form.Form {
-	return n.on("Delete", chosen).Warn("Their names, addresses and certificates end. The machines are not touched.").Count(len(chosen)).With(force())
+	fate := "The machines are not touched."
+	if launched := each(only(chosen, func(node *live.Node) bool { return node.Instance != nil }), nodeName); launched != nil {
+		fate = "The instances of " + model.Fold(launched) + " are DESTROYED, with their disks."
+	}
+	return n.on("Delete", chosen).Warn("Their names, addresses and certificates end. " + fate).Count(len(chosen)).With(force())
 }
 
 func (n nodeForms) move(chosen []*live.Node) *form.Form {

@@ -18,14 +18,16 @@ func addNodes() *cobra.Command {
 	var quiet, wait bool
 	command := &cobra.Command{
 		Use:   "add-nodes",
-		Short: "Add machines by MAC address, or let in the next that boot",
+		Short: "Add machines by MAC address, let in the next that boot, or launch instances",
 		Long: "Add machines. If the software profile's OS installs to disk, each is WIPED when it next boots\n" +
 			"from the network. With --count alone, the next N unknown machines that boot within an hour are\n" +
 			"added; one whose disks hold data waits for 'reboot-node --reinstall'. Nothing is wiped with\n" +
-			"--installed, in a remote hardware profile, or for a node added by its --host-name without a MAC.",
+			"--installed, in a remote hardware profile, or for a node added by its --host-name without a MAC.\n" +
+			"In a hardware profile with a cloud's or a hypervisor's adapter, --count launches that many instances.",
 		Example: "  tortuga add-nodes --software-profile compute --mac-addr 52:54:00:12:34:56 --wait\n" +
 			"  tortuga add-nodes --software-profile compute --mac-file rack1.csv\n" +
 			"  tortuga add-nodes --software-profile compute --count 16\n" +
+			"  tortuga add-nodes --software-profile compute --hardware-profile aws --count 20 --all-or-nothing --wait\n" +
 			"  tortuga add-nodes --software-profile compute --installed --mac-file running.csv",
 		RunE: run(func(in *invocation) (err error) {
 			// Unset shell variables with a comma between must not turn a named machine into a discovery.
@@ -56,7 +58,7 @@ func addNodes() *cobra.Command {
 	}
 	pairFlags(command, &input.SoftwareProfile, &input.HardwareProfile)
 	flags := command.Flags()
-	flags.IntVarP(&input.Count, "count", "n", 0, "discover `N` machines")
+	flags.IntVarP(&input.Count, "count", "n", 0, "discover or launch `N` machines")
 	alias(flags, "node-count", "count")
 	flags.StringSliceVar(&macs, "mac-addr", nil, "one machine's `MAC`[/DEVICE]; with commas, its several NICs")
 	flags.StringSliceVar(&addresses, "ip-address", nil, "its `ADDRESS` (default the first free one)")
@@ -67,6 +69,8 @@ func addNodes() *cobra.Command {
 	flags.BoolVar(&input.Force, "force", false, "add to a soft locked profile")
 	flags.BoolVar(&input.Installed, "installed", false, "take over running machines as they are")
 	flags.BoolVar(&input.Placeholder, "placeholder", false, "hold names and addresses for machines to come")
+	flags.BoolVar(&input.AllOrNothing, "all-or-nothing", false, "destroy every instance, and add no node, unless all come to run")
+	destinationFlag(flags, &input.Destinations)
 	flags.StringVarP(&input.AdapterConfig, "resource-adapter-configuration", "A", "", "the adapter's configuration `PROFILE` (default the hardware profile's)")
 	alias(flags, "resource-adapter-configuration-profile", "resource-adapter-configuration")
 	flags.StringArrayVarP(&input.ExtraArgs, "extra-arg", "e", nil, "pass `KEY`[=VALUE] to the adapter")

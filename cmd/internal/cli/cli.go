@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cluster/tortuga/adapters/builtin"
+	"cluster/tortuga/cmd/internal/demo/cloud"
 	"cluster/tortuga/engine/answers"
 	"cluster/tortuga/store/model"
 )
@@ -23,6 +25,8 @@ var version = "development"
 func Main(argv []string) int {
 	if argv[0] == answers.RendererName {
 		return answers.RendererMain()
+	} else if len(argv) > 1 && argv[1] == builtin.SimulatedCommand {
+		return cloud.Main(argv[2:])
 	}
 	root, args := newRoot(), argv[1:]
 	completing := len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd)

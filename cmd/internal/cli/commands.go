@@ -35,7 +35,7 @@ func topics() []topic {
 		{"Nodes", []maker{addNodes, getNodeStatus, getNodeList, getNodeHealth, getNodeRequests, getJoinToken, updateNode, updateNodeStatus, rebootNode, shutdownNode, startupNode, deleteNode, ucTag}},
 		{"Files and secrets", []maker{setNodeFile, deleteNodeFile, getNodeFileList, previewNodeFiles, setSecret, deleteSecret, getSecretList}},
 		{"Puppet", []maker{updatePuppetSettings, scheduleUpdate, getPuppetLog, getTortugaNode}},
-		{"Resource adapters", []maker{getResourceAdapterList, adapterMgmt}},
+		{"Resource adapters", []maker{getResourceAdapterList, adapterMgmt, getInstanceList, checkInstances, adoptInstance, deleteInstance}},
 		{"Admins", []maker{addAdmin, updateAdmin, deleteAdmin, getAdmin, getAdminList, addAdminToProfile, deleteAdminFromProfile,
 			addAPIToken, deleteAPIToken, getAPITokenList, getAuditLog}},
 	}

@@ -143,6 +143,9 @@ func printStatus(in *invocation, status api.Status) {
 		counts = []string{"none"}
 	}
 	in.line("Nodes: %s", strings.Join(counts, ", "))
+	if status.HourlyCost > 0 {
+		in.line("Cost: %s an hour", model.Money(status.HourlyCost))
+	}
 	for _, service := range status.Services {
 		var traffic string
 		if t := service.Traffic; t != nil {

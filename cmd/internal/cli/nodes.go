@@ -115,8 +115,8 @@ func deleteNode() *cobra.Command {
 	var flagged []string
 	command := &cobra.Command{
 		Use:     "delete-node NODESPEC...",
-		Short:   "Forget nodes",
-		Long:    "Forget nodes: their addresses, names and certificates end. The machines are not touched.\nThe nodespec - reads names from standard input.",
+		Short:   "Forget nodes, and destroy their instances",
+		Long:    "Forget nodes: their addresses, names and certificates end. An instance is DESTROYED with its disks,\nand its node shows as Deleted until the platform confirms that. Other machines are not touched.\nThe nodespec - reads names from standard input.",
 		Example: "  tortuga delete-node 'n[060-064]'",
 		Args:    cobra.ArbitraryArgs,
 		RunE: run(func(in *invocation) error {

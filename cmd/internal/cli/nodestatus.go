@@ -122,6 +122,12 @@ func printNode(in *invocation, node *api.Node) {
 	in.line("    Hardware Profile: %s", node.HardwareProfile)
 	in.line("    Boot: %s", node.BootFrom)
 	in.line("    Status: %s, Locked: %s", node.State, node.Locked)
+	if instance := node.Instance; instance != nil {
+		in.line("    Instance: %s (%s)", instance.ID, instance.Described())
+		if instance.PublicAddress.IsValid() {
+			in.line("    Public address: %s", instance.PublicAddress)
+		}
+	}
 	if node.KernelParams != "" {
 		in.line("    Kernel parameters: %s", node.KernelParams)
 	}

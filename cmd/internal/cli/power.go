@@ -2,6 +2,7 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
@@ -14,8 +15,8 @@ func rebootNode() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "reboot-node",
 		Short: "Restart nodes, or wipe and reinstall them",
-		Long: "Restart nodes through their agents, or else the host hook. With --reinstall, a node whose OS is\n" +
-			"on disk is WIPED at its next network boot, if that comes within a day.",
+		Long: "Restart nodes through their agents, or else their adapters or the host hook. With --reinstall,\n" +
+			"a node whose OS is on disk is WIPED at its next network boot, if that comes within a day.",
 		Example: "  tortuga reboot-node --node 'n[001-004]' --reinstall",
 		RunE: run(func(in *invocation) error {
 			result, err := call(in, api.RebootNodes, input)
@@ -46,31 +47,46 @@ func (in *invocation) reached(result api.PowerResult, err error, complaint strin
 }
 
 func shutdownNode() *cobra.Command {
-	return powerCommand(api.ShutdownNodes, "No agent is connected on %s; shut down "+powerControl, &cobra.Command{
+	var input api.NodeChoice
+	return onNodes(&input.Spec, &cobra.Command{
 		Use:     "shutdown-node",
 		Short:   "Shut nodes down; their records stay",
-		Long:    "Shut nodes down through their agents, or else the host hook. Their records stay.",
+		Long:    "Shut nodes down through their agents, or else the host hook. An instance is stopped by its\nadapter, and its disks stay. The records stay too.",
 		Example: "  tortuga shutdown-node --node 'n[001-004]'",
+		RunE: run(func(in *invocation) error {
+			result, err := call(in, api.ShutdownNodes, input)
+			return in.reached(result, err, "No agent is connected on %s; shut down "+powerControl)
+		}),
 	})
 }
 
 func startupNode() *cobra.Command {
-	command := powerCommand(api.StartupNodes, "Nothing here can power on %s; do that "+powerControl, &cobra.Command{
-		Use:     "startup-node",
-		Short:   "Power nodes on, through the host hook",
-		Example: "  tortuga adapter-mgmt create -r default -p Default -s host_hook_script=power.sh\n  tortuga startup-node --node 'n[001-004]'",
+	var input api.Startup
+	command := onNodes(&input.Spec, &cobra.Command{
+		Use:   "startup-node",
+		Short: "Power nodes on, or launch their instances",
+		Long: "Power nodes on through their adapters or the host hook. In a hardware profile that launches instances,\n" +
+			"a node without one gets one: a placeholder, or one whose instance failed or has gone.",
+		Example: "  tortuga startup-node --node 'n[001-004]'\n  tortuga startup-node --node vm-01 --destination kvm2",
+		RunE: run(func(in *invocation) error {
+			result, err := call(in, api.StartupNodes, input)
+			for _, id := range result.Requests {
+				in.note("Launching; 'get-node-requests -r %s' says how far that has come.", id)
+			}
+			return in.reached(result, err, "Nothing here can power on %s; do that "+powerControl)
+		}),
 	})
-	inert(command.Flags(), "destination", "boot-method")
+	destinationFlag(command.Flags(), &input.Destinations)
+	inert(command.Flags(), "boot-method")
 	return command
 }
 
-func powerCommand(route api.Route[api.NodeChoice, api.PowerResult], complaint string, command *cobra.Command) *cobra.Command {
-	var input api.NodeChoice
-	command.RunE = run(func(in *invocation) error {
-		result, err := call(in, route, input)
-		return in.reached(result, err, complaint)
-	})
-	nodesFlag(command.Flags(), &input.Spec, "", "the nodes, as a `NODESPEC`")
+func destinationFlag(flags *pflag.FlagSet, destinations *[]string) {
+	flags.StringSliceVar(destinations, "destination", nil, "the hypervisor or zone, by `NAME`; with commas, those to try in order")
+}
+
+func onNodes(spec *string, command *cobra.Command) *cobra.Command {
+	nodesFlag(command.Flags(), spec, "", "the nodes, as a `NODESPEC`")
 	required(command, "node")
 	return command
 }

@@ -13,7 +13,7 @@ func getNodeRequests() *cobra.Command {
 	var id string
 	command := readable(&cobra.Command{
 		Use:     "get-node-requests",
-		Short:   "Show add-nodes requests that are pending or have failed",
+		Short:   "Show adds and launches that are pending or have failed",
 		Example: "  tortuga get-node-requests -r 0b6e6a54-6f0c-4d5b-9a53-1d0c5a9e7c11",
 		RunE: run(func(in *invocation) error {
 			if id == "" {
@@ -25,7 +25,7 @@ func getNodeRequests() *cobra.Command {
 				return err
 			case in.wantsJSON():
 				return in.printJSON(request)
-			case request.State == model.Pending || request.Kind != model.AddRequest:
+			case request.State == model.Pending || !request.Kind.HasNodes():
 				printRequest(in, request)
 			case request.Error != nil:
 				in.line("Error attempting to add %d node(s) to hardware profile [%s]", request.Count, request.HardwareProfile)

@@ -1,0 +1,128 @@
+package adapters
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"cluster/tortuga/adapters/builtin"
+	"cluster/tortuga/adapters/protocol"
+	"cluster/tortuga/store/model"
+)
+
+// Connection is an adapter with the settings of one configuration profile.
+type Connection struct {
+	Adapter *model.Adapter
+	// Program is empty for the default adapter.
+	Program         string
+	Root, Installer string
+	Settings        protocol.Settings
+	// Secrets are the values to keep out of messages.
+	Secrets []string
+}
+
+// Ready fails if the program is not there.
+func (c Connection) Ready() error {
+	if _, err := os.Stat(c.Program); err != nil {
+		return model.Errorf(model.FileMissing, "Resource adapter [%s] lacks its program %s; put it there ('task build' makes the built-in ones)", c.Adapter.Name, c.Program)
+	}
+	return nil
+}
+
+// Call runs one verb, and passes each resource to report as it comes. The
+// last line has Done or a Fault, whatever became of the program.
+func (c Connection) Call(ctx context.Context, verb protocol.Verb, in protocol.Input, limit time.Duration, report func(protocol.Resource)) protocol.Line {
+	if err := c.Ready(); err != nil {
+		return protocol.Line{Fault: &model.Fault{Kind: model.Rejected, Message: err.Error()}}
+	}
+	in.Kind, in.Installer, in.Settings = protocol.Instances, c.Installer, c.Settings
+	call := c.call(verb, in, limit)
+	reader, writer := io.Pipe()
+	call.Output = writer
+	ended := make(chan error, 1)
+	go func() {
+		_, err := Run(ctx, call)
+		ended <- err
+		_ = writer.Close()
+	}()
+	last, garbled := c.read(reader, report)
+	_, _ = io.Copy(io.Discard, reader)
+	switch err := <-ended; {
+	case garbled != "":
+		return unclear("the adapter's program printed " + garbled)
+	case last.Fault != nil, last.Done && err == nil:
+		return last
+	case err != nil:
+		return unclear("the adapter's program failed: " + err.Error())
+	}
+	return unclear("the adapter's program ended without a last line")
+}
+
+func unclear(message string) protocol.Line {
+	return protocol.Line{Fault: &model.Fault{Kind: model.Unclear, Message: model.Printable(message)}}
+}
+
+func (c Connection) call(verb protocol.Verb, in protocol.Input, limit time.Duration) Call {
+	input, _ := json.Marshal(in)
+	call := Call{Program: c.Program, Args: []string{string(verb)}, Input: input, Env: []string{"TORTUGA_ROOT=" + c.Root}, Secrets: c.hidden(), Limit: limit, Tethered: true}
+	if c.Adapter.Name == builtin.Simulated.Name {
+		call.Args = slices.Insert(call.Args, 0, builtin.SimulatedCommand)
+	}
+	return call
+}
+
+// hidden has each secret also as a program that repeats its input has it, longest first, since one may hold another.
+func (c Connection) hidden() (secrets []string) {
+	for _, secret := range c.Secrets {
+		quoted, _ := json.Marshal(secret)
+		secrets = append(secrets, secret, string(quoted[1:len(quoted)-1]))
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	return secrets
+}
+
+// read stops at what it cannot understand, because to pass that over would make a listing partial.
+func (c Connection) read(output io.Reader, report func(protocol.Resource)) (last protocol.Line, garbled string) {
+	lines := bufio.NewScanner(output)
+	for lines.Scan() {
+		var line protocol.Line
+		switch text := lines.Bytes(); {
+		case strings.TrimSpace(string(text)) == "":
+		case last.Done || last.Fault != nil:
+			return last, "more after its last line"
+		case json.Unmarshal(text, &line) != nil || line.Resource == nil && line.Fault == nil && !line.Done:
+			return last, "a line that the protocol does not have: " + c.tidy(string(text))
+		case line.Resource == nil:
+			last = line
+		case line.Resource.ID == "" || !slices.Contains(model.ReportedStates, line.Resource.State):
+			return last, "a resource without an id or a known state"
+		default:
+			line.Resource.Fault = c.tidyFault(line.Resource.Fault)
+			report(*line.Resource)
+		}
+	}
+	if lines.Err() != nil {
+		return last, "a line of more than 64 kB"
+	}
+	last.Fault = c.tidyFault(last.Fault)
+	return last, ""
+}
+
+func (c Connection) tidy(text string) string {
+	return model.Clip(model.Printable(strings.Join(strings.Fields(conceal(text, c.hidden())), " ")), 400)
+}
+
+func (c Connection) tidyFault(fault *model.Fault) *model.Fault {
+	if fault == nil {
+		return nil
+	} else if !slices.Contains(model.FaultKinds, fault.Kind) {
+		fault.Kind = model.Unclear
+	}
+	return &model.Fault{Kind: fault.Kind, Message: cmp.Or(c.tidy(fault.Message), "no reason was given")}
+}

@@ -1,0 +1,153 @@
+// Package cloud is the simulated adapter. An instance is a file under the root, and a
+// real agent on a machine that is only a folder. Removing the file is like ending it at a console.
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+
+	"cluster/tortuga/adapters/builtin"
+	"cluster/tortuga/adapters/protocol"
+	"cluster/tortuga/engine/layout"
+	"cluster/tortuga/store/model"
+)
+
+// Main serves a verb, or runs the guests that an earlier call started.
+func Main(args []string) int {
+	if len(args) > 1 && args[0] == guestsVerb {
+		runGuests(args[1:])
+		return 0
+	}
+	program := protocol.Program{Description: builtin.Simulated, Connect: connect, Explain: func(error) *model.Fault { return nil }}
+	return program.Serve(context.Background(), protocol.Verb(strings.Join(args, " ")), os.Stdin, os.Stdout)
+}
+
+type region struct {
+	dir      string
+	settings protocol.Settings
+}
+
+type instance struct {
+	protocol.Resource
+	UserData string `json:"userData"`
+	// Boots ends the guest of an earlier boot.
+	Boots int `json:"boots"`
+}
+
+func connect(_ context.Context, settings protocol.Settings, _ string) (protocol.Platform, error) {
+	if !model.Word(settings["region"], "-") {
+		return nil, protocol.Faultf(model.Rejected, "a region is a word, such as east")
+	}
+	root, err := layout.FromEnvironment()
+	return region{filepath.Join(root.Simulated(), settings["region"]), settings}, err
+}
+
+func (r region) Account(context.Context) (string, error) { return r.settings["region"], nil }
+
+func (region) Check(context.Context) (string, error) {
+	return "The settings are complete; this adapter has nothing to connect to", nil
+}
+
+func (r region) path(id string) string { return filepath.Join(r.dir, filepath.Base(id)+".json") }
+
+func read(path string) (i instance, err error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &i)
+	}
+	return i, err
+}
+
+func (r region) write(i instance) error {
+	data, _ := json.Marshal(i)
+	return renameio.WriteFile(r.path(i.ID), data, 0o600, renameio.WithTempDir(r.dir))
+}
+
+func (r region) Create(_ context.Context, order protocol.Order, report func(protocol.Resource)) error {
+	if err := os.MkdirAll(r.dir, 0o700); err != nil {
+		return err
+	}
+	var made []string
+	for range order.Machines {
+		var address [4]byte
+		_, _ = rand.Read(address[:])
+		address[0], address[1] = 198, 18|address[1]&1 // the range for benchmarks, which leads nowhere
+		id := "sim-" + strings.ToLower(rand.Text()[:12])
+		resource := protocol.Resource{ID: id, GuestID: id, HostName: id, State: model.InstanceRunning, Attempt: order.Attempt, Address: netip.AddrFrom4(address),
+			Type: cmp.Or(order.Type, r.settings["instancetype"]), Zone: cmp.Or(order.Zone, r.settings["region"]+"-a")}
+		if err := r.write(instance{Resource: resource, UserData: order.UserData}); err != nil {
+			return err
+		}
+		report(resource)
+		made = append(made, r.path(id))
+	}
+	return startGuests(made)
+}
+
+func (r region) List(_ context.Context, report func(protocol.Resource)) error {
+	entries, err := os.ReadDir(r.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) != ".json" {
+			continue
+		} else if i, err := read(filepath.Join(r.dir, entry.Name())); err == nil {
+			report(i.Resource)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return err
+}
+
+func (r region) Delete(_ context.Context, targets []protocol.Target) (err error) {
+	defer r.lock()()
+	for _, target := range targets {
+		err = errors.Join(err, os.RemoveAll(r.path(target.ID)), os.RemoveAll(diskOf(r.path(target.ID))))
+	}
+	return err
+}
+
+// lock keeps an act from writing an instance back that has just been deleted.
+func (r region) lock() (unlock func()) {
+	dir, err := os.Open(r.dir)
+	if err != nil {
+		return func() {} // then there are no instances
+	}
+	_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX)
+	return func() { _ = dir.Close() }
+}
+
+func (r region) Act(_ context.Context, action model.Action, targets []protocol.Target) error {
+	defer r.lock()()
+	var booted []string
+	for _, target := range targets {
+		i, err := read(r.path(target.ID))
+		switch {
+		case err != nil:
+			return protocol.Faultf(model.Rejected, "there is no instance %s", target.ID)
+		case action == model.LabelAction:
+			i.Node = target.Node
+		case action == model.StopAction:
+			i.State = model.InstanceStopped
+		case action == model.RebootAction || i.State == model.InstanceStopped:
+			i.State, i.Boots, booted = model.InstanceRunning, i.Boots+1, append(booted, r.path(i.ID))
+		}
+		if err := r.write(i); err != nil {
+			return err
+		}
+	}
+	return startGuests(booted)
+}

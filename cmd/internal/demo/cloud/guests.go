@@ -1,0 +1,70 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"cluster/tortuga/adapters/builtin"
+	"cluster/tortuga/engine/agent"
+	"cluster/tortuga/store/model"
+)
+
+const guestsVerb = "guests"
+
+// startGuests leaves a process that outlives the engine, as instances do.
+func startGuests(paths []string) error {
+	self, err := os.Executable()
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	command := exec.Command(self, append([]string{builtin.SimulatedCommand, guestsVerb}, paths...)...)
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return command.Start()
+}
+
+func diskOf(path string) string { return strings.TrimSuffix(path, ".json") }
+
+func runGuests(paths []string) {
+	var guests sync.WaitGroup
+	for _, path := range paths {
+		guests.Go(func() { runGuest(path) })
+	}
+	guests.Wait()
+}
+
+// JoinOf does with user data what a first boot would: it finds the join token, and puts the instance's ID in.
+func JoinOf(userData, id string) string {
+	found := regexp.MustCompile(`echo "(\S+)" \| \$state/joining`).FindStringSubmatch(userData)
+	if found == nil {
+		return ""
+	}
+	return strings.Replace(found[1], "$id", id, 1)
+}
+
+// runGuest returns when its instance is stopped, restarted or gone.
+func runGuest(path string) {
+	booted, err := read(path)
+	ctx, powerOff := context.WithCancel(context.Background())
+	go func() {
+		defer powerOff()
+		for now, err := booted, err; err == nil && now.State == model.InstanceRunning && now.Boots == booted.Boots; now, err = read(path) {
+			time.Sleep(time.Second)
+		}
+	}()
+	disk := diskOf(path)
+	for err == nil && ctx.Err() == nil { // Run also returns for a reboot
+		err = agent.Run(ctx, disk, JoinOf(booted.UserData, booted.GuestID), agent.Sandbox(filepath.Join(disk, "root")))
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		_ = os.RemoveAll(disk) // the agent may have written since the delete
+	}
+}

@@ -1,0 +1,220 @@
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"cluster/tortuga/adapters/protocol"
+	"cluster/tortuga/store/model"
+)
+
+// listing is all that a platform has of ours. A partial one never gets this far.
+type listing struct {
+	// began bounds what it can know: nothing that happened later is judged by it (F75).
+	began     time.Time
+	resources []protocol.Resource
+}
+
+// findings are what a comparison leaves to others.
+type findings struct {
+	// strays look like ours, and belong to no attempt that is open.
+	strays []protocol.Resource
+	// unlabelled have a tag that does not name their node.
+	unlabelled []protocol.Target
+}
+
+// compare brings the cloud's records into line with a listing, both ways.
+func (b *books) compare(seen listing) (found findings) {
+	known, present := map[string]*model.Instance{}, map[string]bool{}
+	for instance := range b.Before.Instances.All() {
+		if instance.PlatformID != "" && sameAccount(b.Clouds.Get(instance.Cloud), b.cloud) {
+			known[instance.PlatformID] = instance
+		}
+	}
+	for _, resource := range seen.resources {
+		if present[resource.ID] {
+			continue // pages may overlap
+		}
+		present[resource.ID] = true
+		instance := known[resource.ID]
+		if instance == nil {
+			instance = b.unknown(resource, seen.began, &found)
+		}
+		if instance == nil || instance.Cloud != b.cloud.ID {
+			continue
+		}
+		b.listed(instance, resource, seen.began)
+		if node := b.nodeOf(instance.ID); node != nil && resource.State == model.InstanceRunning && resource.Node != model.ShortName(node.Name) {
+			found.unlabelled = append(found.unlabelled, protocol.Target{ID: resource.ID, Node: model.ShortName(node.Name)})
+		}
+	}
+	for before := range b.Before.Instances.All() {
+		if instance := b.Instances.Get(before.ID); instance != nil && instance.Cloud == b.cloud.ID && !present[instance.PlatformID] {
+			b.absent(instance, seen.began)
+		}
+	}
+	b.closeAttempts(seen.began)
+	return found
+}
+
+// nodeOf is nil for an instance that is doomed or dropped.
+func (b *books) nodeOf(id model.ID) *model.Node {
+	if instance := b.Instances.Get(id); instance != nil && !instance.Doomed {
+		return b.Nodes.Get(instance.Node)
+	}
+	return nil
+}
+
+// calmFor is how long an instance's attempt had been over at some time, and negative if it was not.
+func (b *books) calmFor(instance *model.Instance, at time.Time) time.Duration {
+	attempt := cmp.Or(b.Attempts.Get(instance.Attempt), &model.Attempt{Calm: instance.Created})
+	if attempt.Calm.IsZero() {
+		return -1
+	}
+	return at.Sub(attempt.Calm)
+}
+
+func isAlive(state model.InstanceState) bool {
+	return state == model.InstancePending || state == model.InstanceRunning
+}
+
+// unknown returns the record that a resource without one fills, if any.
+func (b *books) unknown(resource protocol.Resource, began time.Time, found *findings) *model.Instance {
+	attempt := b.Attempts.Named(resource.Attempt)
+	switch {
+	case attempt == nil || attempt.Closed || !sameAccount(b.Clouds.Get(attempt.Cloud), b.cloud):
+		if resource.State != model.InstanceGone && resource.State != model.InstanceDeleting {
+			found.strays = append(found.strays, resource)
+		}
+		return nil
+	case attempt.Cloud != b.cloud.ID:
+		return nil
+	}
+	calm := !attempt.Calm.IsZero() && attempt.Calm.Before(began)
+	if calm || isAlive(resource.State) {
+		if instance := b.fill(attempt, resource); instance != nil {
+			return instance
+		}
+	}
+	// A part may be one that an admin has detached from a machine in use.
+	if resource.State == model.InstanceRemains && calm && b.mayOwn(attempt, resource) {
+		found.strays = append(found.strays, resource)
+	} else if calm && resource.State != model.InstanceGone {
+		resource.GuestID = "" // it must not enrol
+		put(b.Tx, described(&model.Instance{Cloud: b.cloud.ID, Attempt: attempt.ID, Created: b.Now, Listed: true, Doomed: true}, resource))
+	}
+	return nil
+}
+
+// mayOwn reports whether a part could be that of a machine that has enrolled.
+func (b *books) mayOwn(attempt *model.Attempt, part protocol.Resource) bool {
+	for instance := range b.Instances.In(attempt.ID) {
+		if node := b.nodeOf(instance.ID); node != nil && node.Identity != nil && (part.Node == "" || part.Node == model.ShortName(node.Name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *books) listed(old *model.Instance, resource protocol.Resource, began time.Time) {
+	next, node, calm := described(old, resource), b.nodeOf(old.ID), b.calmFor(old, began)
+	next.Listed = true
+	if old.Doomed && !old.Asked.IsZero() && old.Asked.Before(began) && (next.State != model.InstanceDeleting || began.Sub(old.Asked) > callLimit) {
+		next.Asked = time.Time{}
+	}
+	launching := node != nil && node.State == model.Launching
+	switch {
+	case launching && next.State != model.InstanceRunning && calm > b.toRun:
+		b.retry(next, cmp.Or(resource.Fault, b.late()))
+	case isAlive(next.State):
+		b.alive(old, next, resource.Address)
+	case calm < 0: // it may be half made
+	case old.Doomed && next.State == model.InstanceGone:
+		drop(b.Tx, old)
+	case old.Doomed:
+		b.save(old, next, nil)
+	case launching && next.State == model.InstanceRemains: // its parts may be listed before it is
+	case launching:
+		b.retry(next, cmp.Or(resource.Fault, &model.Fault{Kind: model.Unclear, Message: "its instance was " + string(next.State) + " before it ran"}))
+	default:
+		b.down(old, next, node, resource.Fault)
+	}
+}
+
+func (b *books) late() *model.Fault {
+	return &model.Fault{Kind: model.Unclear, Message: fmt.Sprintf("its instance was not running after %s, the launch_timeout", b.toRun)}
+}
+
+func (b *books) absent(old *model.Instance, began time.Time) {
+	node, calm := b.nodeOf(old.ID), b.calmFor(old, began)
+	overdue := calm >= 0 && (old.Listed || calm > b.settle) // before that, absent is not yet gone (F51)
+	switch {
+	case old.PlatformID == "":
+		if calm >= 0 {
+			b.abandon(old, b.Attempts.Get(old.Attempt).Fault)
+		}
+	case old.Doomed:
+		if overdue && (old.State == model.InstanceGone || !old.Asked.IsZero() && old.Asked.Before(began)) {
+			drop(b.Tx, old)
+		}
+	case node.State == model.Launching:
+		if calm > b.toRun {
+			b.retry(old, b.late())
+		}
+	case overdue && old.State != model.InstanceGone:
+		next := *old
+		next.State = model.InstanceMissing
+		b.down(old, &next, node, nil)
+	}
+}
+
+// down follows an instance that has run and does not now. It destroys nothing: the
+// listing may be wrong, and the disks may hold data.
+func (b *books) down(old, next *model.Instance, node *model.Node, fault *model.Fault) {
+	message := map[model.InstanceState]string{
+		model.InstanceStopped:  "its instance was stopped%s; startup-node starts it, and delete-node destroys it",
+		model.InstanceFailed:   "its instance has failed%s; look at it on the platform, or run delete-node",
+		model.InstanceDeleting: "its instance is being ended%s; once it is gone, startup-node launches another",
+		model.InstanceGone:     "its instance was ended%s; startup-node launches another",
+		model.InstanceMissing:  "its instance is no longer listed%s; startup-node launches another",
+		model.InstanceRemains:  "its instance is gone%s, but for disks or addresses; delete-node destroys those",
+	}[next.State]
+	// Being left out takes two listings to count, and the agent's silence too.
+	doubtful := next.State == model.InstanceMissing || next.State == model.InstanceRemains
+	switch {
+	case node.Off && next.State == model.InstanceStopped:
+	case doubtful && (old.State != next.State && !old.Lost || b.connected(node.ID)):
+	case !old.Lost || old.State != next.State || node.State != model.Failed && !b.connected(node.ID):
+		var reason string
+		if fault != nil {
+			reason = " (" + fault.Reason() + ")"
+		}
+		next.Lost, node = true, node.Entering(model.Failed, fmt.Sprintf(message, reason), b.Now)
+		if next.State == model.InstanceGone {
+			node = unplugged(node)
+			node.Identity, node.Wipe = nil, nil
+		}
+	}
+	b.save(old, next, node)
+}
+
+func (b *books) closeAttempts(began time.Time) {
+	for before := range b.Before.Attempts.All() {
+		attempt := *b.Attempts.Get(before.ID)
+		if attempt.Cloud != b.cloud.ID || attempt.Calm.IsZero() || began.Sub(attempt.Calm) < openFor {
+			continue
+		}
+		used := false
+		for range b.Instances.In(attempt.ID) {
+			used = true
+			break
+		}
+		if !used {
+			b.Delete(&attempt)
+		} else if !attempt.Closed {
+			attempt.Closed = true
+			put(b.Tx, &attempt)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"cluster/tortuga/adapters/protocol"
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/catalog"
+	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// stray is what looks like ours and has no record.
+type stray struct {
+	protocol.Resource
+	cloud *model.Cloud
+}
+
+// strays are as of each cloud's last listing, without those that have got a record since.
+func (l *Launcher) strays(state *store.State) (strays []stray) {
+	key := func(cloud *model.Cloud, id string) string { return cloud.Adapter + "\n" + cloud.Account + "\n" + id }
+	var known map[string]bool
+	for cloud := range state.Clouds.All() {
+		for _, resource := range l.station(cloud.ID).read().strays {
+			if known == nil {
+				known = map[string]bool{}
+				for instance := range state.Instances.All() {
+					known[key(state.Clouds.Get(instance.Cloud), instance.PlatformID)] = true
+				}
+			}
+			if !known[key(cloud, resource.ID)] {
+				known[key(cloud, resource.ID)] = true
+				strays = append(strays, stray{resource, cloud})
+			}
+		}
+	}
+	return strays
+}
+
+// Warnings say where money may be running out unseen.
+func (l *Launcher) Warnings(state *store.State) (warnings []string) {
+	for cloud := range state.Clouds.All() {
+		warnings = append(warnings, l.station(cloud.ID).warnings(cloud)...)
+	}
+	if strays := l.strays(state); len(strays) > 0 {
+		warnings = append(warnings, fmt.Sprintf("the platforms have %s with this installer's tag and no node, which may be billed; see get-instance-list, and then run adopt-instance or delete-instance",
+			model.Plural(len(strays), "stray instance")))
+	}
+	return warnings
+}
+
+// List has the strays first.
+func (l *Launcher) List(state *store.State, _ api.None) ([]api.Instance, error) {
+	list := []api.Instance{}
+	for _, stray := range l.strays(state) {
+		view := inventory.InstanceView(state, described(&model.Instance{Cloud: stray.cloud.ID, Name: cmp.Or(stray.Name, stray.Node)}, stray.Resource))
+		view.Standing = api.Stray
+		list = append(list, view)
+	}
+	for instance := range state.Instances.All() {
+		list = append(list, inventory.InstanceView(state, instance))
+	}
+	return list, nil
+}
+
+// Check compares every platform with the store now. It also looks where a hardware profile leads that has launched nothing yet.
+func (l *Launcher) Check(ctx context.Context, s *store.Session, _ api.None) (result api.Comparison, err error) {
+	var mu sync.Mutex
+	var calls sync.WaitGroup
+	state, asked := s.View(), map[string]bool{}
+	result.Problems = []string{}
+	for hardware := range state.HardwareProfiles.All() {
+		source, err := l.sourceOf(state, hardware, 0)
+		if key := model.ConfigKey(hardware.Adapter, fmt.Sprint(source.config)); err == nil && !asked[key] {
+			asked[key] = true
+			calls.Go(func() {
+				cloud, fault := source.identify(ctx)
+				mu.Lock()
+				defer mu.Unlock()
+				if fault == nil {
+					l.update(func(tx *store.Tx) { stored(tx, *cloud) })
+				} else if state.Clouds.Find(func(c *model.Cloud) bool { return samePlace(c, cloud) }) == nil {
+					result.Problems = append(result.Problems, fmt.Sprintf("the instances of hardware profile %s cannot be listed, because %s", hardware.Name, fault.Explained()))
+				}
+			})
+		}
+	}
+	calls.Wait()
+	for cloud := range l.Store.View().Clouds.All() {
+		calls.Go(func() { l.station(cloud.ID).check(context.WithoutCancel(ctx)) })
+	}
+	calls.Wait()
+	state = s.View()
+	for cloud := range state.Clouds.All() {
+		result.Problems = append(result.Problems, l.station(cloud.ID).warnings(cloud)...)
+	}
+	result.Clouds, result.Instances, result.Strays = state.Clouds.Len(), state.Instances.Len(), len(l.strays(state))
+	return result, nil
+}
+
+func (l *Launcher) findStray(state *store.State, id string) (stray, error) {
+	matches := slices.DeleteFunc(l.strays(state), func(s stray) bool { return s.ID != id })
+	if len(matches) > 0 {
+		return matches[0], nil
+	} else if instance := state.Instances.Find(func(i *model.Instance) bool { return i.PlatformID == id && !i.Doomed }); instance != nil && id != "" {
+		return stray{}, model.Errorf(model.OperationFailed, "Instance [%s] is that of node [%s]; delete-node destroys it", id, state.Nodes.Get(instance.Node).Name)
+	}
+	return stray{}, model.Errorf(model.NodeNotFound, "There is no stray instance [%s]; check-instances looks again, and get-instance-list shows them", model.Clip(id, 300))
+}
+
+func (s stray) record(tx *store.Tx) *model.Instance {
+	s.GuestID = ""
+	return described(&model.Instance{Cloud: s.cloud.ID, Name: s.Name, Created: tx.Now, Listed: true}, s.Resource)
+}
+
+// Delete destroys a stray, or forgets an instance that is doomed and out of reach.
+func (l *Launcher) Delete(tx *store.Tx, in api.InstanceDeletion) (api.None, error) {
+	named := func(i *model.Instance) bool { return i.Doomed && in.ID != "" && cmp.Or(i.PlatformID, i.Name) == in.ID }
+	switch instance := tx.Instances.Find(named); {
+	case instance != nil && in.Forget:
+		drop(tx, instance)
+		return api.None{}, nil
+	case instance != nil:
+		return api.None{}, nil
+	case in.Forget:
+		return api.None{}, model.Errorf(model.OperationFailed, "Only an instance that is being deleted can be forgotten, and [%s] is not; see get-instance-list", model.Clip(in.ID, 300))
+	}
+	stray, err := l.findStray(tx.State, in.ID)
+	if err != nil {
+		return api.None{}, err
+	}
+	return api.None{}, tx.Put(stray.record(tx).Dooming(0))
+}
+
+// Adopt makes a stray a node's instance. It has no deadline, since its user data cannot enrol it.
+func (l *Launcher) Adopt(tx *store.Tx, in api.Adoption) (api.Node, error) {
+	stray, err := l.findStray(tx.State, in.ID)
+	if err != nil {
+		return api.Node{}, err
+	} else if !isAlive(stray.State) && stray.State != model.InstanceStopped {
+		return api.Node{}, model.Errorf(model.OperationFailed, "[%s] is no machine that could run, but %s; delete-instance destroys it", in.ID, stray.State)
+	}
+	wanted := api.NewNodes{HardwareProfile: in.HardwareProfile, SoftwareProfile: in.SoftwareProfile, Placeholder: true, Nodes: []api.NewNode{{Name: in.Name}}}
+	request, err := inventory.AddNodes(tx, wanted)
+	if err != nil {
+		return api.Node{}, err
+	}
+	id := tx.Requests.Named(request.ID).ID
+	node := tx.Nodes.FindIn(store.Group{ID: id}, func(n *model.Node) bool { return n.Request == id })
+	if adapter := catalog.AdapterOf(tx.HardwareProfiles.Get(node.HardwareProfile)); adapter != stray.cloud.Adapter {
+		return api.Node{}, model.Errorf(model.InvalidArgument, "The instance is of adapter [%s], and the hardware profile of [%s]; choose another", stray.cloud.Adapter, adapter)
+	}
+	instance := stray.record(tx)
+	instance.Node, instance.HardwareProfile = node.ID, node.HardwareProfile
+	put(tx, instance)
+	node = node.Entering(model.Discovered, "adopted; get-join-token makes what enrols it", tx.Now)
+	if node.Instance, node.Off = instance.ID, stray.State == model.InstanceStopped; node.Options().Unnamed {
+		node = inventory.Renamed(tx.State, node, stray.HostName)
+	}
+	node = l.open(tx, stray.cloud).addressed(node, stray.Address)
+	put(tx, node)
+	return inventory.NodeView(tx.State, node), nil
+}
