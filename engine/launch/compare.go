@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"cluster/tortuga/adapters/protocol"
@@ -83,12 +84,12 @@ func isAlive(state model.InstanceState) bool {
 func (b *books) unknown(resource protocol.Resource, began time.Time, found *findings) *model.Instance {
 	attempt := b.Attempts.Named(resource.Attempt)
 	switch {
-	case attempt == nil || attempt.Closed || !sameAccount(b.Clouds.Get(attempt.Cloud), b.cloud):
+	case attempt != nil && attempt.Cloud != b.cloud.ID && (!attempt.Closed || b.has(attempt, resource.ID)):
+		return nil // listings overlap, as when a hypervisor has been added to a list
+	case attempt == nil || attempt.Closed:
 		if resource.State != model.InstanceGone && resource.State != model.InstanceDeleting {
 			found.strays = append(found.strays, resource)
 		}
-		return nil
-	case attempt.Cloud != b.cloud.ID:
 		return nil
 	}
 	calm := !attempt.Calm.IsZero() && attempt.Calm.Before(began)
@@ -105,6 +106,10 @@ func (b *books) unknown(resource protocol.Resource, began time.Time, found *find
 		put(b.Tx, described(&model.Instance{Cloud: b.cloud.ID, Attempt: attempt.ID, Created: b.Now, Listed: true, Doomed: true}, resource))
 	}
 	return nil
+}
+
+func (b *books) has(attempt *model.Attempt, platformID string) bool {
+	return slices.ContainsFunc(slices.Collect(b.Instances.In(attempt.ID)), func(i *model.Instance) bool { return i.PlatformID == platformID })
 }
 
 // mayOwn reports whether a part could be that of a machine that has enrolled.
@@ -205,12 +210,7 @@ func (b *books) closeAttempts(began time.Time) {
 		if attempt.Cloud != b.cloud.ID || attempt.Calm.IsZero() || began.Sub(attempt.Calm) < openFor {
 			continue
 		}
-		used := false
-		for range b.Instances.In(attempt.ID) {
-			used = true
-			break
-		}
-		if !used {
+		if slices.Collect(b.Instances.In(attempt.ID)) == nil {
 			b.Delete(&attempt)
 		} else if !attempt.Closed {
 			attempt.Closed = true

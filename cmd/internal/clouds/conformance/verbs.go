@@ -14,6 +14,7 @@ func Run(t *testing.T, subject Subject) {
 	for name, test := range map[string]func(*Driver){
 		"check": checks, "life": livesAndDies, "acts": acts, "others": sparesOthers, "vanished": forgetsTheVanished,
 		"refusals": tellsRefusalsApart, "pages": listsAllOrFails, "cut": listsWhatACutCreateLeft,
+		"engine killed": survives(KillEngine), "adapter killed": survives(KillAdapters),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
