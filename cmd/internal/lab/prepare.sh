@@ -4,8 +4,9 @@
 set -eu
 
 packages="bash-completion bind9-dnsutils ca-certificates chrony clustershell curl debian-installer-12-netboot-amd64 dnsmasq-base dnsperf
-  e2fsprogs git iproute2 ipxe ipxe-qemu isc-dhcp-client isc-dhcp-relay isc-dhcp-server man-db mmdebstrap nftables openssh-client
-  openssh-server ovmf pdsh puppet-agent qemu-system-x86 r10k seabios tftp-hpa tmux util-linux xorriso"
+  e2fsprogs git iproute2 ipxe ipxe-qemu isc-dhcp-client isc-dhcp-relay isc-dhcp-server libvirt-daemon libvirt-daemon-driver-qemu
+  man-db mmdebstrap nftables openssh-client openssh-server ovmf pdsh puppet-agent qemu-system-x86 qemu-utils r10k seabios
+  tftp-hpa tmux util-linux xorriso"
 image=${XDG_CACHE_HOME:-$HOME/.cache}/tortuga-lab/debian-12
 
 missing=
