@@ -57,12 +57,17 @@ linters:
           files: ["${base-path}/engine/inventory/**", "${base-path}/engine/kits/**", "${base-path}/engine/catalog/**", "${base-path}/engine/configs/**",
             "${base-path}/engine/admins/**", "${base-path}/engine/backup/**"]
           deny:
+            - pkg: cluster/tortuga/engine/launch
             - pkg: cluster/tortuga/engine/provision
             - pkg: cluster/tortuga/engine/services
             - pkg: cluster/tortuga/engine/setup
             - pkg: cluster/tortuga/engine/server
+        engine-launch:
+          files: ["${base-path}/engine/launch/**"]
+          deny:
+            - pkg: cluster/tortuga/engine/provision
         engine-provision:
-          files: ["${base-path}/engine/provision/**"]
+          files: ["${base-path}/engine/provision/**", "${base-path}/engine/launch/**"]
           deny:
             - pkg: cluster/tortuga/engine/services
             - pkg: cluster/tortuga/engine/setup

@@ -3,6 +3,11 @@ version: "3"
 env:
   # The agent must be static, because an initramfs has no C library.
   CGO_ENABLED: "0"
+  # One flag for all tasks, so that the cloud SDKs are compiled once.
+  GOFLAGS: -trimpath
+
+vars:
+  LAB: ./cmd/internal/lab ./cmd/internal/clouds/aws ./cmd/internal/clouds/libvirt
 
 tasks:
   build:
@@ -11,7 +16,7 @@ tasks:
       VERSION:
         sh: git describe --tags --always --dirty 2>/dev/null || echo development
       OTHER: '{{if eq ARCH "arm64"}}amd64{{else}}arm64{{end}}'
-      FLAGS: -trimpath -ldflags='-s -w -X cluster/tortuga/cmd/internal/cli.version={{.VERSION}}'
+      FLAGS: -ldflags='-s -w -X cluster/tortuga/cmd/internal/cli.version={{.VERSION}}'
     cmds:
       - go build {{.FLAGS}} -o bin/ ./cmd/...
       - GOARCH={{.OTHER}} go build {{.FLAGS}} -o bin/tortuga-agent-{{.OTHER}} ./cmd/tortuga-agent
@@ -31,13 +36,13 @@ tasks:
     desc: Test against real programs and QEMU machines (root on Debian 12; installs packages)
     cmds:
       - cmd/internal/lab/prepare.sh
-      - go test -tags lab -count=1 -timeout 20m ./cmd/internal/lab {{.CLI_ARGS}}
+      - go test -tags lab -count=1 -timeout 20m -p 1 {{.LAB}} {{.CLI_ARGS}}
 
   lab:full:
     desc: The lab, and the cases that are too slow for CI
     cmds:
       - cmd/internal/lab/prepare.sh
-      - go test -tags lab,full -count=1 -timeout 60m ./cmd/internal/lab {{.CLI_ARGS}}
+      - go test -tags lab,full -count=1 -timeout 60m -p 1 {{.LAB}} {{.CLI_ARGS}}
 
   picture:
     desc: Take the README's picture of the demo (needs xvfb, xterm, xdotool, imagemagick and fonts-dejavu-core)
@@ -49,5 +54,5 @@ tasks:
     desc: Measure what docs/performance.md reports (root on Debian 12, two idle cores)
     cmds:
       - cmd/internal/lab/prepare.sh
-      - go test -p 1 -tags lab -run '^$' -bench . -benchtime 1x -count 3 ./cmd/internal/lab ./cmd/internal/cli
+      - go test -p 1 -tags lab -run '^$' -bench . -benchtime 1x -count 3 ./cmd/internal/lab ./cmd/internal/cli ./cmd/internal/clouds
       - go test -run '^$' -bench . ./tui

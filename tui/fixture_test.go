@@ -155,6 +155,9 @@ func fullCluster(more string) fixture {
 	add(api.GetHealth.Path, []api.Health{{Usage: &api.Usage{CPU: 12, Load: 7.5, Memory: 40, Disk: 9}, Facts: &model.Facts{Product: "1U server" + more, Serial: "AB123", Arch: "x86_64", CPUs: 64,
 		MemoryMB: 256 << 10, GPUs: []string{"A100" + more}, Disks: []model.DiskFact{{Name: "sda", Bytes: 960e9}}}}})
 
+	add(api.ListInstances.Path, []api.Instance{{ID: "i-0f3a9c" + more, Adapter: "AWS", Account: "123456789012/eu-west-1" + more, Standing: api.Stray, State: model.InstanceRunning, Type: "m7i.large" + more},
+		{ID: "i-07be21", Adapter: "AWS", Node: "c01.lab", Standing: api.Kept, State: model.InstanceRunning, Type: "m7i.large", Spot: true, HourlyCost: 0.25},
+		{ID: "i-0c44d8", Adapter: "AWS", Node: "c02.lab", Standing: api.Doomed, State: model.InstanceDeleting, Type: "m7i.large"}})
 	add(api.ListAdapters.Path, []api.Adapter{{Name: "lab", Description: "The lab's hypervisors" + more, Settings: []model.AdapterSetting{
 		{Key: "timeout", Type: model.IntegerSetting, Default: "300", Advanced: true}, {Key: "host", Required: true, Description: "Where to connect" + more},
 		{Key: "password", Secret: true}, {Key: "disk", Values: []string{"ssd", "hdd" + more}, Default: "ssd"}}}})

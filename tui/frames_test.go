@@ -57,6 +57,11 @@ func TestFramesOfWhatCoversThem(t *testing.T) {
 	} {
 		golden(t, name, func(width, height int) string { return fullCluster("").open(width, height).press(keys).frame() })
 	}
+	golden(t, "cost", func(width, height int) string {
+		billed := fullCluster("")
+		billed.status.HourlyCost = 12.5
+		return billed.open(width, height).frame()
+	})
 	golden(t, "updating", func(width, height int) string { return updating("").open(width, height).frame() })
 	golden(t, "heat-ascii", func(width, height int) string {
 		d := fullCluster("").open(width, height).press("2 + o o")

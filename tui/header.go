@@ -26,11 +26,11 @@ func (w *workbench) header() string {
 	for _, tally := range w.Nodes.Tallies() {
 		count(tally.Text, screens.NodesScreen, tally.Filter)
 	}
-	if unknown := len(w.Status.Strangers); unknown > 0 {
-		count(theme.Busy.Render(fmt.Sprintf("%d unknown", unknown)), screens.UnknownScreen, "")
-	}
 	if cost := w.Status.HourlyCost; cost > 0 {
 		left += "  " + model.Money(cost) + "/h"
+	}
+	if unknown := len(w.Status.Strangers); unknown > 0 {
+		count(theme.Busy.Render(fmt.Sprintf("%d unknown", unknown)), screens.UnknownScreen, "")
 	}
 	right := theme.Good.Render("engine: live")
 	if !w.live() {

@@ -16,13 +16,18 @@ import (
 func (l *Launcher) AddNodes(s *store.Session, in api.NewNodes) (api.Request, error) {
 	state := s.View()
 	sample, err := inventory.Sample(state, in)
+	var guessed string
 	if err == nil && !in.Placeholder && IsLaunched(state, sample) {
-		err = l.checkLaunchable(state, sample)
+		guessed, err = l.checkLaunchable(state, sample)
 	}
 	if err != nil {
 		return api.Request{}, err
 	}
-	return store.Write(s, inventory.AddNodes, in)
+	request, err := store.Write(s, inventory.AddNodes, in)
+	if guessed != "" {
+		request.Warnings = append(request.Warnings, "the instances will call the installer at "+guessed+"; if they cannot reach that, delete them and set the adapter's installer_ip")
+	}
+	return request, err
 }
 
 // IsLaunched reports whether a node's machine comes from an adapter.
@@ -30,25 +35,29 @@ func IsLaunched(state *store.State, node *model.Node) bool {
 	return catalog.AdapterOf(state.HardwareProfiles.Get(node.HardwareProfile)) != model.DefaultAdapter
 }
 
-// checkLaunchable may render a template, so it cannot run in a write.
-func (l *Launcher) checkLaunchable(state *store.State, node *model.Node) error {
+// checkLaunchable may render a template, so it cannot run in a write. guessed is the
+// installer's address, if the instances are elsewhere and no admin has said how they reach it.
+func (l *Launcher) checkLaunchable(state *store.State, node *model.Node) (guessed string, err error) {
 	hardware := state.HardwareProfiles.Get(node.HardwareProfile)
 	s, err := l.sourceOf(state, hardware, node.Options().Config)
 	switch {
 	case err != nil:
-		return err
+		return "", err
 	case !hardware.Remote && s.Adapter.Instances.MACPrefix == "":
-		return model.Errorf(model.OperationFailed, "The instances of [%s] are not on the provisioning networks; run 'update-hardware-profile %s --location remote'", s.Adapter.Name, hardware.Name)
+		return "", model.Errorf(model.OperationFailed, "The instances of [%s] are not on the provisioning networks; run 'update-hardware-profile %s --location remote'", s.Adapter.Name, hardware.Name)
 	case s.netboots() && (hardware.Remote || state.OSKitOf(node) == nil):
-		return model.Errorf(model.OperationFailed, "Without the setting [template], [%s] makes empty machines that boot from the network; set one, or use a local hardware profile and a software profile with an OS kit", s.Adapter.Name)
+		return "", model.Errorf(model.OperationFailed, "Without the setting [template], [%s] makes empty machines that boot from the network; set one, or use a local hardware profile and a software profile with an OS kit", s.Adapter.Name)
 	case s.netboots():
-		return inventory.CheckBootable(state, hardware)
+		return "", inventory.CheckBootable(state, hardware)
 	}
 	plan, err := l.plan(state, s, node)
 	if plan.Join.Token = l.token(&model.Attempt{UUID: strings.Repeat("0", 36)}, ""); err == nil {
 		_, err = plan.UserData()
 	}
-	return err
+	if hardware.Remote && s.Settings["installer_ip"] == "" && state.Settings().PublicName == "" {
+		guessed = plan.Join.Engine
+	}
+	return guessed, err
 }
 
 // needsInstance reports whether starting a node means launching.
@@ -72,7 +81,7 @@ func (l *Launcher) CheckStart(state *store.State, nodes []*model.Node) error {
 	for _, node := range nodes {
 		if needsInstance(state, node) && !checked[kindOf(node)] {
 			checked[kindOf(node)] = true
-			if err := l.checkLaunchable(state, node); err != nil {
+			if _, err := l.checkLaunchable(state, node); err != nil {
 				return err
 			}
 		}

@@ -57,9 +57,26 @@ func (j *job) order(state *store.State, attempt *model.Attempt, instances []*mod
 	return order, nil
 }
 
+// engineFor never gives a name without a domain, which no cloud could look up.
+func (s source) engineFor(state *store.State, node *model.Node) (string, error) {
+	engine, err := inventory.EngineAddress(state, node, s.Settings["installer_ip"])
+	if host, _, _ := net.SplitHostPort(engine); err != nil || s.Settings["installer_ip"] != "" || strings.ContainsAny(host, ".:") {
+		return engine, err
+	}
+	interfaces, _ := inventory.Interfaces(state, api.None{}) // without them, the name is all there is
+	for _, outward := range []bool{true, false} {
+		for _, each := range interfaces {
+			if (each.DefaultRoute && outward || each.Managed && !outward) && len(each.Addresses) > 0 {
+				return inventory.EngineAddress(state, node, each.Addresses[0].Addr().String())
+			}
+		}
+	}
+	return engine, nil
+}
+
 // plan lacks the token.
 func (l *Launcher) plan(state *store.State, s source, node *model.Node) (bootstrap.Plan, error) {
-	engine, err := inventory.EngineAddress(state, node, s.Settings["installer_ip"])
+	engine, err := s.engineFor(state, node)
 	proxy, proxyErr := l.Proxy(state.SoftwareProfiles.Get(node.SoftwareProfile))
 	return bootstrap.Plan{Connection: s.Connection, Join: api.Join{Engine: engine, CAHash: l.Authority.Hash(), Proxy: proxy}, CA: l.Authority.PEM(),
 		GuestID: s.Adapter.Instances.GuestID, InstallerName: cmp.Or(state.Settings().PublicName, state.Installer().Name)}, cmp.Or(err, proxyErr)

@@ -139,7 +139,12 @@ func (n nodeForms) reboot(chosen []*live.Node) *form.Form {
 }
 
 func (n nodeForms) powerOn(chosen []*live.Node) *form.Form {
-	f := n.on("Power on", chosen).Warn("They are started through their adapters or the host hook. One that lacks its instance gets a new one." + wipesOf(chosen)).With(destination())
+	f := n.on("Power on", chosen).Warn("They are started through the host hook." + wipesOf(chosen))
+	if slices.ContainsFunc(chosen, func(node *live.Node) bool {
+		return node.Instance != nil || n.adapterOf(node.SoftwareProfile, node.HardwareProfile) != ""
+	}) {
+		f.With(destination()).Warn("They are started, and may be billed. One that lacks its instance gets a new one." + wipesOf(chosen))
+	}
 	if slices.ContainsFunc(chosen, wipePending) {
 		f.Count(len(chosen))
 	}

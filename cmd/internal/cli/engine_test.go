@@ -170,6 +170,16 @@ func TestTheDemoInstallsEveryMachineAndLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestOnlyTheAdaptersLinkCloudSDKs(t *testing.T) {
+	linked, err := exec.Command("go", "list", "-deps", "cluster/tortuga/cmd/tortuga").Output()
+	must(t, err)
+	for _, sdk := range []string{"aws-sdk", "google.golang.org/api", "azure-sdk", "gophercloud", "govmomi", "go-libvirt"} {
+		if strings.Contains(string(linked), sdk) {
+			t.Errorf("tortuga links %s", sdk)
+		}
+	}
+}
+
 func TestTheAgentLinksNothingOfTheEngine(t *testing.T) {
 	linked, err := exec.Command("go", "list", "-deps", "cluster/tortuga/cmd/tortuga-agent").Output()
 	must(t, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"cluster/tortuga/cmd/internal/cli"
+	"cluster/tortuga/cmd/internal/demo/rack"
 	"cluster/tortuga/cmd/internal/harness"
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/tui/form"
@@ -23,7 +24,7 @@ var formless = []string{
 	"help", "demo", "status", "doctor", "events", "serve", "kits build", "openapi", "completion", "genconfig",
 	"ucparam get", "ucparam list", "ucparam export", "uc-tag list", "tortuga-proxy-config list", "adapter-mgmt list", "adapter-mgmt validate", "adapter-mgmt settings",
 	"add-nic --autodetect", "adapter-mgmt show --setting", "adapter-mgmt show --json", "adapter-mgmt update --verbose", "add-nodes --wait", "--dry-run",
-	"run --json", "run --lines", "copy --json", "ping --json", "preview-node-files --json", "schedule-update --json", "schedule-update --wait",
+	"run --json", "run --lines", "copy --json", "ping --json", "check-instances --json", "preview-node-files --json", "schedule-update --json", "schedule-update --wait",
 	// They are another way to say what a form says.
 	"set-private-dns-zone", "setup --defaults", "setup --response-file", "setup --admin-password", "--admin-id",
 	"--kit-name", "--kit-version", "--kit-iteration", "--comp-name", "--installer", "--os-media-required", "tortuga-proxy-config delete --force",
@@ -81,13 +82,17 @@ func TestTheScreensCanChangeWhateverACommandCan(t *testing.T) {
 	c := newCluster(t)
 	c.add(1)
 	for _, line := range []string{"create-hardware-profile unmapped --tags a=b", "add-dns-record switch 192.0.2.1", "tortuga-proxy-config add /epel http://192.0.2.1/epel",
-		"update-software-profile compute --add-partition root --device 1.1 --mount-point / --file-system xfs --size 9GB", "adapter-mgmt create -r simulated -p Default -s image=a",
+		"update-software-profile compute --add-partition root --device 1.1 --mount-point / --file-system xfs --size 9GB", "adapter-mgmt create -r simulated -p Default -s image=a -s instancetype=b",
+		"create-hardware-profile cloud --resource-adapter simulated --location remote", "set-profile-mapping --software-profile compute --hardware-profile cloud",
+		"add-nodes --hardware-profile cloud --placeholder -n1",
 		"add-admin --admin-username ada", "add-admin-to-profile --admin-username ada --software-profile compute", "create-software-profile spare --unmanaged",
 		"add-admin-to-profile --admin-username ada --hardware-profile compute", "add-api-token nightly --admin-username ada", "set-secret key --value hush --software-profile compute",
 		"set-node-file /etc/motd --source /dev/null --software-profile compute", "set-node-file /etc/motd --source /dev/null --hardware-profile compute",
 		"set-node-file /etc/motd --source /dev/null --node n*"} {
 		c.Run(line)
 	}
+	must(t, rack.WriteFiles(c.Root.Simulated(), map[string]string{"east/stray.json": `{"id": "stray", "state": "running"}`}))
+	c.Try("check-instances")
 	root, used := cli.Tree(), map[string]bool{}
 	use := func(name string, flags []string) {
 		command, rest, err := root.Find(strings.Fields(name))

@@ -159,11 +159,11 @@ func (s *site) awaitMachines(count int) {
 	s.await(fmt.Sprint(count, " machines"), func() bool { return len(s.machines) == count })
 }
 
-// awaitCalls waits for so many more.
-func (s *site) awaitCalls(verb protocol.Verb, more int) {
+// awaitListings waits for so many more.
+func (s *site) awaitListings(more int) {
 	s.Helper()
-	s.with(func() { more += s.calls[verb] })
-	s.await("more calls", func() bool { return s.calls[verb] >= more })
+	s.with(func() { more += s.calls[protocol.List] })
+	s.await("more listings", func() bool { return s.calls[protocol.List] >= more })
 }
 
 func (s *site) find(id string) *machine {

@@ -53,7 +53,7 @@ func TestAnInstanceThatBootsBeforeItIsRecordedWaits(t *testing.T) {
 	node := s.Node("c1")
 	node.Instance.ID = "m-1"
 	s.run(s.joinOf(node))
-	s.awaitCalls(protocol.List, 3)
+	s.awaitListings(3)
 	close(stall)
 	s.AwaitState("c1", model.Installed)
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"cluster/tortuga/adapters/builtin"
 	"cluster/tortuga/cmd/internal/harness"
 )
 
@@ -25,7 +26,7 @@ func TestMain(m *testing.M) {
 		harness.Patience = 4 * time.Minute // guests run under software emulation
 		os.Exit(m.Run())
 	}
-	err := harness.Build()
+	err := harness.Build(builtin.AWS.Program, builtin.Libvirt.Program)
 	if err == nil {
 		const enter = `mount -t tmpfs tmpfs /run && ip link set lo up && hostname head && "$@"`
 		isolated := exec.Command("unshare", append([]string{"--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", enter, "sh"}, os.Args...)...)

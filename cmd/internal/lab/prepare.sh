@@ -6,8 +6,10 @@ set -eu
 packages="bash-completion bind9-dnsutils ca-certificates chrony clustershell curl debian-installer-12-netboot-amd64 dnsmasq-base dnsperf
   e2fsprogs git iproute2 ipxe ipxe-qemu isc-dhcp-client isc-dhcp-relay isc-dhcp-server libvirt-daemon libvirt-daemon-driver-qemu
   man-db mmdebstrap nftables openssh-client openssh-server ovmf pdsh puppet-agent qemu-system-x86 qemu-utils r10k seabios
-  tftp-hpa tmux util-linux xorriso"
-image=${XDG_CACHE_HOME:-$HOME/.cache}/tortuga-lab/debian-12
+  tftp-hpa tmux util-linux xorriso jq python3-configobj python3-jinja2 python3-jsonpatch python3-jsonschema python3-netifaces
+  python3-oauthlib python3-requests python3-serial python3-venv python3-yaml"
+cache=${XDG_CACHE_HOME:-$HOME/.cache}
+image=$cache/tortuga-lab/debian-12
 
 missing=
 for package in $packages; do
@@ -35,4 +37,21 @@ if [ ! -d "$image" ]; then
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt='path-exclude=/usr/share/man/*' \
     --customize-hook='rm "$1"/boot/initrd.img-*' bookworm "$image.partial"
   mv "$image.partial" "$image"
+fi
+
+# Only unpacked: installed, it would set this machine up at its next boot.
+if [ ! -d "$cache/tortuga-lab/cloud-init" ]; then
+  scratch=$(mktemp -d -p "$cache/tortuga-lab")
+  (cd "$scratch" && { apt-get download -qq cloud-init || { apt-get update -qq; apt-get download -qq cloud-init; }; } && dpkg-deb -x cloud-init_*.deb files)
+  mv "$scratch/files" "$cache/tortuga-lab/cloud-init"
+  rm -r "$scratch"
+fi
+
+if [ ! -x "$cache/tortuga-moto/bin/moto_server" ]; then
+  if command -v micromamba >/dev/null; then
+    micromamba create -y -q -p "$cache/tortuga-moto" -c conda-forge moto=5.1.22 flask flask-cors
+  else
+    python3 -m venv "$cache/tortuga-moto"
+    "$cache/tortuga-moto/bin/pip" install -q 'moto[ec2,server]==5.1.22'
+  fi
 fi

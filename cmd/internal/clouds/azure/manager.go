@@ -175,11 +175,13 @@ func paged[T any](body T) (r azfake.PagerResponder[T]) {
 	return r
 }
 
+//nolint:unparam // the fakes want both
 func answer[T any](body T) (r azfake.Responder[T], e azfake.ErrorResponder) {
 	r.SetResponse(http.StatusOK, body, nil)
 	return r, e
 }
 
+//nolint:unparam // the fakes want both
 func accept[T any](status int, body T) (r azfake.PollerResponder[T], e azfake.ErrorResponder) {
 	r.SetTerminalResponse(status, body, nil)
 	return r, e

@@ -88,7 +88,7 @@ func TestPreemptionIsToldFromAStop(t *testing.T) {
 
 	harness.Eventually(t, "the instance to be ready to start", func() bool { return act(d, model.StartAction, made) == nil })
 	d.Await(model.InstanceRunning, made)
-	act(d, model.StopAction, made)
+	d.Call(protocol.Act, protocol.Input{Action: model.StopAction, Targets: conformance.Targets(made)})
 	if fault := d.Await(model.InstanceStopped, made)[0].Fault; fault != nil {
 		t.Errorf("an earlier preemption is blamed for a stop: %v", fault)
 	}
@@ -100,6 +100,6 @@ func TestASuspendedInstanceResumes(t *testing.T) {
 	p.with(func() { p.instances[made.ID].Status = "SUSPENDED" })
 	d.Await(model.InstanceStopped, made)
 	wantFault(d, act(d, model.RebootAction, made), model.Rejected, "start it")
-	act(d, model.StartAction, made)
+	d.Call(protocol.Act, protocol.Input{Action: model.StartAction, Targets: conformance.Targets(made)})
 	d.Await(model.InstanceRunning, made)
 }

@@ -15,8 +15,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"cluster/tortuga/adapters/builtin"
 	"cluster/tortuga/adapters/protocol"
 	"cluster/tortuga/engine/layout"
@@ -69,9 +67,11 @@ func read(path string) (i instance, err error) {
 	return i, err
 }
 
+// write does not sync, since a power cut ends the guests anyway.
 func (r region) write(i instance) error {
 	data, _ := json.Marshal(i)
-	return renameio.WriteFile(r.path(i.ID), data, 0o600, renameio.WithTempDir(r.dir))
+	path := r.path(i.ID)
+	return cmp.Or(os.WriteFile(path+".new", data, 0o600), os.Rename(path+".new", path))
 }
 
 func (r region) Create(_ context.Context, order protocol.Order, report func(protocol.Resource)) error {
