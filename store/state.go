@@ -144,11 +144,6 @@ func (s *State) Enabled(component model.Component) bool {
 	return slices.Contains(s.SoftwareProfiles.Get(s.Installer().SoftwareProfile).Components, component)
 }
 
-// OSKitOf is the kit that a node boots, or nil.
-func (s *State) OSKitOf(node *model.Node) *model.OSKit {
-	return s.OSKits.Get(s.SoftwareProfiles.Get(node.SoftwareProfile).OSKit)
-}
-
 // DNSName finds an admin's records by their full name, or returns nil.
 func (s *State) DNSName(name string) *model.DNSName {
 	// A name that was stored in full may have come into the zone since.

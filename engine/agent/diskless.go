@@ -9,12 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"cluster/tortuga/engine/api"
-	"cluster/tortuga/store/model"
 )
 
 // PrepareRoot enrols, fills the machine's empty root from the node's image and
@@ -27,7 +23,11 @@ func PrepareRoot(ctx context.Context, join string, machine Machine, web *http.Cl
 		return err
 	}
 	defer s.close()
-	if err := s.fetchImage(ctx, machine.Root(), web); err != nil {
+	image, err := call(ctx, s, api.GetImage, api.None{})
+	if err == nil {
+		err = s.fetchImage(ctx, image, machine.Root(), web)
+	}
+	if err != nil {
 		return s.fail(ctx, fmt.Errorf("fetching the root image: %w", err))
 	}
 	config, err := call(ctx, s, api.GetConfig, api.Platform{Arch: ownArch()})
@@ -38,32 +38,6 @@ func PrepareRoot(ctx context.Context, join string, machine Machine, web *http.Cl
 		return s.fail(ctx, err)
 	}
 	return nil
-}
-
-func (s *session) fetchImage(ctx context.Context, root string, web *http.Client) error {
-	image, err := call(ctx, s, api.GetImage, api.None{})
-	if err != nil {
-		return err
-	}
-	var space unix.Statfs_t
-	if err := errors.Join(os.MkdirAll(root, 0o755), unix.Statfs(root, &space)); err != nil {
-		return err
-	}
-	if room := int64(space.Bavail) * space.Bsize; image.Manifest.Unpacked > room {
-		return fmt.Errorf("it needs %d MB of memory and this node can give %d MB; use a smaller image", image.Manifest.Unpacked>>20, room>>20)
-	}
-	var reported time.Time
-	source := &download{ctx: ctx, web: web, image: image, progress: func(percent int) {
-		if percent == 100 || time.Since(reported) > 2*time.Second {
-			reported = time.Now()
-			ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-			defer cancel()
-			_, _ = api.Report.Call(ctx, s.client, api.Progress{Stage: model.StageImage, Detail: fmt.Sprintf("%d%%", percent)})
-		}
-	}}
-	defer source.close()
-	err = unpack(source, root)
-	return cmp.Or(source.failure, err) // a broken download is no fault of the file it was in
 }
 
 // personalise moves the credentials in, and drops the SSH host keys that every

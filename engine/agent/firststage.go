@@ -13,18 +13,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
 )
 
-const (
-	newRoot = "/sysroot"
-	// linkPatience covers cards that load firmware before they show up.
-	linkPatience = 2 * time.Minute
-)
+const newRoot = "/sysroot"
 
 var kernelMounts = map[string]string{"/proc": "proc", "/sys": "sysfs", "/dev": "devtmpfs"}
 
@@ -68,10 +63,16 @@ func firstStage(ctx context.Context) error {
 		return err
 	}
 	slog.Info("Tortuga is fetching the root image", "address", info.Link.Address)
-	if err := PrepareRoot(ctx, info.Join, Host(newRoot), &http.Client{Transport: &http.Transport{}}); err != nil {
+	web := &http.Client{Transport: &http.Transport{}}
+	if info.Install != nil {
+		return installToDisk(ctx, info, web)
+	}
+	if err := PrepareRoot(ctx, info.Join, Host(newRoot), web); err != nil {
 		return err
 	}
 	if err := system(newRoot).installService(); err != nil {
+		return err
+	} else if err := label(ctx, newRoot); err != nil {
 		return err
 	}
 	if err := switchRoot(); err != nil {
@@ -85,32 +86,6 @@ func mount(kind, dir, options string) error {
 		return fmt.Errorf("mounting %s: %w", dir, err)
 	}
 	return nil
-}
-
-func raiseNetwork(ctx context.Context, link api.Link) error {
-	drivers, err := openDrivers()
-	if err := errors.Join(err, os.MkdirAll(filepath.Dir(modprobePath), 0o755), os.Symlink("/"+api.AgentFile, modprobePath)); err != nil {
-		return err
-	}
-	if loopback, err := netlink.LinkByName("lo"); err == nil {
-		_ = netlink.LinkSetUp(loopback) // an init does this too, but not every one
-	}
-	for deadline := time.Now().Add(linkPatience); ; {
-		// A bus driver brings new devices to light, so look again after each round.
-		if drivers.loadForDevices() {
-			continue
-		}
-		err := configureLink(link)
-		if !errors.Is(err, errNoLink) {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("the image has no driver or firmware for the card %s; install a kernel in it that has", link.MAC)
-		}
-		if err := sleep(ctx, 200*time.Millisecond); err != nil {
-			return err
-		}
-	}
 }
 
 // switchRoot frees the initramfs, and with it the spent token.

@@ -59,8 +59,10 @@ const (
 
 // BootInfo gets the first stage of a diskless boot as far as the engine.
 type BootInfo struct {
-	Join string `json:"join"`
-	Link Link   `json:"link"`
+	// Install is set if the image is to go onto a disk.
+	Install *DiskInstall `json:"install,omitempty"`
+	Join    string       `json:"join"`
+	Link    Link         `json:"link"`
 }
 
 // Link is the setting of one interface. It is found by MAC if it has one, and
@@ -152,12 +154,6 @@ type File struct {
 
 // Ownership is USER or USER:GROUP.
 func (f File) Ownership() string { return strings.TrimSuffix(cmp.Or(f.Owner, "root")+":"+f.Group, ":") }
-
-// Image is a diskless node's root, to be fetched over plain HTTP and verified.
-type Image struct {
-	Manifest model.Manifest `json:"manifest"`
-	URL      string         `json:"url"`
-}
 
 // Progress is an agent's report: StageImage or StageFailed.
 type Progress struct {

@@ -115,8 +115,9 @@ type Media struct {
 
 // OSKit is an imported operating system.
 type OSKit struct {
-	Arch   model.Arch   `json:"arch"`
-	Method model.Method `json:"method"`
+	ImageVersion int          `json:"imageVersion,omitempty" jsonschema:"a root image's newest"`
+	Arch         model.Arch   `json:"arch"`
+	Method       model.Method `json:"method"`
 	// Mirrors are the repositories that the installer proxies for the kit.
 	Mirrors []string `json:"mirrors,omitempty"`
 	Name    string   `json:"name"`

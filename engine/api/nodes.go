@@ -12,6 +12,7 @@ type Node struct {
 	BootFrom        string           `json:"bootFrom" jsonschema:"Disk or Network"`
 	HardwareProfile string           `json:"hardwareProfile"`
 	ID              model.ID         `json:"id"`
+	Image           *NodeImage       `json:"image,omitempty"`
 	InstallsToDisk  bool             `json:"installsToDisk,omitempty" jsonschema:"a reinstall wipes its disks"`
 	Instance        *Instance        `json:"instance,omitempty"`
 	KernelParams    string           `json:"kernelParams,omitempty" jsonschema:"the node's own"`

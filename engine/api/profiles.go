@@ -61,7 +61,9 @@ type SoftwareProfile struct {
 	Description      string            `json:"description"`
 	HardwareProfiles []MappedProfile   `json:"hardwareprofiles"`
 	ID               model.ID          `json:"id"`
+	ImageVersion     int               `json:"imageVersion,omitempty" jsonschema:"of its root image"`
 	Initrd           string            `json:"initrd"`
+	ToDisk           bool              `json:"installToDisk,omitempty"`
 	Kernel           string            `json:"kernel"`
 	KernelParams     string            `json:"kernelParams"`
 	Lock             model.Lock        `json:"lockedState"`
@@ -180,6 +182,7 @@ type NewSoftwareProfile struct {
 	Name       string                `json:"name"`
 	NoOSMedia  bool                  `json:"noOsMedia,omitempty" jsonschema:"nodes bring their own OS"`
 	OS         string                `json:"os,omitempty" jsonschema:"NAME[-VERSION[-ARCH]]; the only OS kit if left out"`
+	ToDisk     bool                  `json:"installToDisk,omitempty" jsonschema:"install the root image, which WIPES the disk, and do not run it from memory"`
 	Type       string                `json:"type,omitempty"`
 	Unmanaged  bool                  `json:"unmanaged,omitempty" jsonschema:"no OS kit and no core component"`
 	With       SoftwareProfileChange `json:"with,omitzero"`

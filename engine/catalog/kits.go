@@ -106,3 +106,8 @@ func OSKit(state *store.State, spec string) (*model.OSKit, error) {
 		return matches[0], nil
 	}
 }
+
+// NoSuchVersion is the refusal of a version that a root image does not have.
+func NoSuchVersion(kit *model.OSKit, version int) error {
+	return model.Errorf(model.KitNotFound, "[%s] has no version %d; get-image-list shows those there are", kit.OSSpec(), version)
+}

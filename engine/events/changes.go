@@ -36,7 +36,7 @@ func Describe(change store.Change, view func(*model.Node) api.Node) api.Event {
 		event.Profiles[0], event.Relabels = record.ID, updated && old.Name != record.Name
 	case *model.SoftwareProfile:
 		old, updated := change.Old.(*model.SoftwareProfile)
-		event.Profiles[0], event.Relabels = record.ID, updated && (old.Name != record.Name || old.Lock != record.Lock)
+		event.Profiles[0], event.Relabels = record.ID, updated && (old.Name != record.Name || old.Lock != record.Lock || old.ImageVersion != record.ImageVersion)
 	}
 	return event
 }

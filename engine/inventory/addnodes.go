@@ -78,7 +78,7 @@ func chooseWayIn(state *store.State, pair profilePair, in api.NewNodes, blank *m
 		if blank.Discover = !withMACs && len(in.Nodes) <= 1; blank.Discover {
 			blank.State, blank.Message = model.Allocated, "waiting for a new machine to boot from the network"
 		}
-		if state.OSKits.Get(pair.software.OSKit).InstallsToDisk() {
+		if state.OSKitFor(pair.software, 0).InstallsToDisk() {
 			blank.Wipe = &model.Grant{BlankOnly: blank.Discover}
 		}
 		return CheckBootable(state, pair.hardware)

@@ -148,7 +148,13 @@ func NodeView(state *store.State, node *model.Node) api.Node {
 	if instance := state.Instances.Get(node.Instance); instance != nil {
 		view.Instance = new(InstanceView(state, instance))
 	}
-	kit := state.OSKits.Get(software.OSKit)
+	kit := state.OSKitFor(software, node.ImageVersion)
+	if kit.IsImage() {
+		view.Image = &api.NodeImage{Next: kit.Image(), Pinned: node.ImageVersion != 0}
+		if node.Booted.Kit == kit.ID {
+			view.Image.Runs = node.Booted.Version
+		}
+	}
 	view.InstallsToDisk = kit.InstallsToDisk()
 	if node.Wipe != nil || kit.IsDiskless() && state.Networked(node) {
 		view.BootFrom = "Network"

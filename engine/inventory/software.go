@@ -48,7 +48,10 @@ func CreateSoftwareProfile(tx *store.Tx, in api.NewSoftwareProfile) (view api.So
 		if err != nil {
 			return view, err
 		}
-		profile.OSKit = kit.ID
+		profile.OSKit, profile.ImageVersion = kit.ID, kit.Image()
+	}
+	if profile.ToDisk = in.ToDisk; in.ToDisk && !tx.OSKits.Get(profile.OSKit).IsImage() {
+		return view, model.Errorf(model.InvalidArgument, "--install-to-disk is for a root image; leave it out, or choose one with --os")
 	}
 	for _, ref := range in.Components {
 		if err := enable(tx.State, &profile, ref); err != nil {
@@ -127,7 +130,7 @@ func changeSoftware(tx *store.Tx, profile model.SoftwareProfile, in api.Software
 	if profile.Partitions, err = changePartitions(profile.Partitions, in); err != nil {
 		return view, err
 	}
-	if err := checkLayoutSuits(tx.OSKits.Get(profile.OSKit), profile.Partitions); err != nil {
+	if err := checkLayoutSuits(tx.OSKitFor(&profile, 0), profile.Partitions); err != nil {
 		return view, err
 	}
 	if err := tx.Put(&profile); err != nil {
@@ -162,7 +165,8 @@ func softwareView(state *store.State, profile *model.SoftwareProfile) api.Softwa
 		view.Puppet = &api.PuppetSettings{Repo: p.Repo, Ref: p.Ref, Facts: p.Facts, HasData: p.Data != nil, TerraformData: p.TerraformData,
 			Packages: append([]string{}, p.Packages...), Repositories: model.Tags(p.Repositories).With(nil, nil)}
 	}
-	if kit := state.OSKits.Get(profile.OSKit); kit != nil {
+	if kit := state.OSKitFor(profile, 0); kit != nil {
+		view.ImageVersion, view.ToDisk = kit.Image(), profile.ToDisk
 		view.OS = &api.OS{Name: kit.Name, Version: kit.Version, Arch: kit.Arch}
 	}
 	for _, id := range profile.HardwareProfiles {

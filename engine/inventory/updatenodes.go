@@ -141,7 +141,8 @@ func checkMove(state *store.State, nodes []*model.Node, in api.NodeChange) (*mod
 
 // moved calls off any install for the old profile, and grants the new one's.
 func moved(tx *store.Tx, old *model.Node, target *model.SoftwareProfile) *model.Node {
-	node, kit := *old, tx.OSKits.Get(target.OSKit)
+	node, kit := *old, tx.OSKitFor(target, 0)
+	node.ImageVersion = 0
 	if node.SoftwareProfile, node.Wipe = target.ID, nil; node.Puppet != nil {
 		node.Puppet = &model.PuppetRun{Outcome: model.Due, Time: tx.Now} // the last result may quote the old profile's data
 	}

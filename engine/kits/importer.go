@@ -179,21 +179,25 @@ func (i *Importer) run(request *model.Request, meter *media.Meter) (err error) {
 	}
 	kit.Dir = folder
 	replaced, err := i.commit(request, kit)
-	if err == nil && replaced != nil {
-		if err := os.RemoveAll(filepath.Join(depot, replaced.Dir)); err != nil {
-			slog.Warn("cannot remove a replaced kit's files", "error", err)
-		}
+	if err == nil && replaced != "" {
+		remove(filepath.Join(depot, replaced))
 	}
 	return err
 }
 
-func (i *Importer) commit(request *model.Request, kit *model.OSKit) (replaced *model.OSKit, err error) {
-	err = i.store.Update(func(tx *store.Tx) (err error) {
-		if replaced, err = name(tx.State, kit, request.Import); err != nil {
+// commit returns the folder of the files that the kit replaces, if any.
+func (i *Importer) commit(request *model.Request, kit *model.OSKit) (replaced string, err error) {
+	err = i.store.Update(func(tx *store.Tx) error {
+		old, err := name(tx.State, kit, request.Import)
+		if err != nil {
 			return err
+		} else if old != nil {
+			kit.Meta, replaced = old.Meta, old.Dir // its profiles follow
 		}
-		if replaced != nil {
-			kit.Meta = replaced.Meta // its profiles follow
+		if kit.IsImage() {
+			if replaced, err = addVersion(tx, kit, old, request.Import.Force); err != nil {
+				return err
+			}
 		}
 		tx.Owner = request.Owner
 		if err := tx.Put(kit); err != nil {

@@ -52,9 +52,11 @@ func (s *Shelf) Sweep(state *store.State) {
 	}
 }
 
-func remove(dir string) {
-	if err := os.RemoveAll(dir); err != nil {
-		slog.Warn("cannot remove a kit's files", "error", err)
+func remove(dirs ...string) {
+	for _, dir := range dirs {
+		if err := os.RemoveAll(dir); err != nil {
+			slog.Warn("cannot remove a kit's files", "error", err)
+		}
 	}
 }
 

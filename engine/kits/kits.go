@@ -64,7 +64,7 @@ func (s *Shelf) Delete(ctx context.Context, session *store.Session, in api.KitDe
 	}
 	s.placing.Lock()
 	defer s.placing.Unlock()
-	var dir string
+	var dirs []string
 	err := session.Update(func(tx *store.Tx) error {
 		found, err := Get(tx.State, in.Target)
 		if err != nil {
@@ -79,17 +79,19 @@ func (s *Shelf) Delete(ctx context.Context, session *store.Session, in api.KitDe
 			return err
 		}
 		if os := tx.OSKits.Get(found.ID); os != nil {
-			dir = filepath.Join(tx.Settings().Depot, os.Dir)
+			for _, image := range append(slices.Clone(os.Versions()), model.Image{Dir: os.Dir}) {
+				dirs = append(dirs, filepath.Join(tx.Settings().Depot, image.Dir))
+			}
 			tx.Delete(os)
 			return nil
 		}
 		kit := tx.Kits.Get(found.ID)
-		dir = filepath.Join(s.Root.Kits(), kit.Folder())
+		dirs = []string{filepath.Join(s.Root.Kits(), kit.Folder())}
 		tx.Delete(kit)
 		return forgetAdapters(tx, kit, in.Force)
 	})
 	if err == nil {
-		remove(dir)
+		remove(dirs...)
 	}
 	return api.None{}, err
 }

@@ -20,7 +20,7 @@ func ListOSKits(state *store.State, _ api.None) ([]api.OSKit, error) {
 }
 
 func view(kit *model.OSKit) api.OSKit {
-	view := api.OSKit{Name: kit.Name, Version: kit.Version, Arch: kit.Arch, Method: kit.Method, OS: kit.OSSpec(), Spec: kit.Spec()}
+	view := api.OSKit{Name: kit.Name, Version: kit.Version, Arch: kit.Arch, Method: kit.Method, ImageVersion: kit.Image(), OS: kit.OSSpec(), Spec: kit.Spec()}
 	for _, layer := range kit.Layers {
 		if layer.Mirror != "" {
 			view.Mirrors = append(view.Mirrors, layer.Mirror)
@@ -29,7 +29,7 @@ func view(kit *model.OSKit) api.OSKit {
 	return view
 }
 
-// name settles a new kit's name, and returns the kit that it would replace.
+// name settles a new kit's name, and returns the kit that it would replace or be a version of.
 func name(state *store.State, kit *model.OSKit, in *model.Import) (replaced *model.OSKit, err error) {
 	if kit.Name = in.Name; kit.Name == "" {
 		kit.Name = kit.OS
@@ -43,7 +43,7 @@ func name(state *store.State, kit *model.OSKit, in *model.Import) (replaced *mod
 	case replaced.Method != kit.Method:
 		// Its nodes would go from diskless to installed, or the other way.
 		err = model.Errorf(model.KitExists, "Kit [%s] already exists as a %s kit, which a %s kit cannot replace; install this one under another --name", replaced.Spec(), replaced.Method, kit.Method)
-	case !in.Force:
+	case !in.Force && !kit.IsImage():
 		err = model.Errorf(model.KitExists, "Kit [%s] already exists; install this one under another --name, or replace it with --force", replaced.Spec())
 	}
 	return replaced, err

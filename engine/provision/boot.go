@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"os"
@@ -29,7 +30,9 @@ type boot struct {
 
 func newBoot(state *store.State, node *model.Node, token string, record model.Boot) *boot {
 	nic, _ := node.NICWith(record.MAC)
-	return &boot{Boot: record, state: state, node: node, kit: state.OSKitOf(node), nic: nic, token: token}
+	kit := state.OSKitFor(state.SoftwareProfiles.Get(node.SoftwareProfile), cmp.Or(record.Image, node.ImageVersion))
+	record.Image = kit.Image()
+	return &boot{Boot: record, state: state, node: node, kit: kit, nic: nic, token: token}
 }
 
 func (b *boot) server(port uint16) netip.AddrPort {

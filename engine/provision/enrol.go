@@ -75,6 +75,10 @@ func (p *Provisioner) bind(ctx context.Context, token string, identity model.Ide
 			state = model.Installed
 		}
 		node := old.Entering(state, "", tx.Now)
+		node.Booted = model.Booted{}
+		if b, err := p.bootOf(tx.State, token); err == nil && b.kit.IsImage() {
+			node.Booted = model.Booted{Kit: b.kit.ID, Version: b.Image}
+		}
 		node.Identity, node.Wipe, node.Invitation, node.Off = &identity, nil, nil, false
 		return tx.Put(node)
 	})

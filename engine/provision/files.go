@@ -3,9 +3,7 @@ package provision
 import (
 	"bytes"
 	"cmp"
-	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -14,9 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"cluster/tortuga/engine/api"
-	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/kits/image"
-	"cluster/tortuga/netboot"
 	"cluster/tortuga/store/model"
 )
 
@@ -47,7 +43,7 @@ func (p *Provisioner) BootFile(token, name string) (io.ReadSeekCloser, error) {
 		path, err = p.agents.executable(b.kit.Arch)
 	case name == bootInitrd:
 		return p.bootInitrd(b)
-	case name == answersFile && b.kit.InstallsToDisk():
+	case name == answersFile && !b.kit.IsImage():
 		p.Saw(b.node.ID, model.StageAnswers, "")
 		text, err := p.install(b).Render(p.root.Config())
 		return inMemory{bytes.NewReader([]byte(text))}, err
@@ -73,7 +69,7 @@ func (p *Provisioner) bootInitrd(b *boot) (io.ReadSeekCloser, error) {
 			initrd.Add(hook.Path, cpio.FileMode(hook.Mode), hook.Data)
 		}
 	} else {
-		info, err := json.Marshal(api.BootInfo{Join: p.join(b).String(), Link: linkOf(b.state, b.nic)})
+		info, err := json.Marshal(api.BootInfo{Join: p.join(b).String(), Link: linkOf(b.state, b.nic), Install: b.diskInstall()})
 		if err != nil {
 			return nil, err
 		}
@@ -81,37 +77,4 @@ func (p *Provisioner) bootInitrd(b *boot) (io.ReadSeekCloser, error) {
 	}
 	err := initrd.Close()
 	return inMemory{bytes.NewReader(archive.Bytes())}, err
-}
-
-// imageToken lasts as long as the node's key. Only the node hears it, over TLS.
-func (p *Provisioner) imageToken(node *model.Node) string {
-	return tokenFor(node.ID, hex.EncodeToString(p.keys.Derive("image " + node.Identity.KeyHash)[:16]))
-}
-
-// ImageOf tells an enrolled diskless node where its root is and how to check it.
-func (p *Provisioner) ImageOf(node *model.Node) (api.Image, error) {
-	state := p.store.View()
-	kit := state.OSKitOf(node)
-	if !kit.IsDiskless() {
-		return api.Image{}, model.Errorf(model.KitNotFound, "Node [%s] is not diskless", node.Name)
-	}
-	found := api.Image{URL: fmt.Sprintf("http://%s:%d%s%s", inventory.ServerFor(state, node, p.bootNIC(state, node)), state.Settings().Ports.HTTP, netboot.ImagePath, p.imageToken(node))}
-	data, err := os.ReadFile(kitFile(state, kit, image.ManifestFile))
-	if err == nil {
-		err = json.Unmarshal(data, &found.Manifest)
-	}
-	if err != nil {
-		return found, model.Errorf(model.FileMissing, "kit %s is incomplete (%v); run install-os-kit --force", kit.Spec(), err)
-	}
-	return found, nil
-}
-
-// Image opens the root image that ImageOf pointed a node at.
-func (p *Provisioner) Image(token string) (io.ReadSeekCloser, error) {
-	state := p.store.View()
-	node := nodeNamedBy(state, token)
-	if node == nil || node.Identity == nil || state.OSKitOf(node) == nil || !sameSecret(token, p.imageToken(node)) {
-		return nil, fs.ErrNotExist
-	}
-	return os.Open(kitFile(state, state.OSKitOf(node), image.RootFile))
 }

@@ -99,7 +99,7 @@ func (p *Provisioner) checkReady(b *boot, platform netboot.Platform) error {
 		}
 	}
 	_, err := p.agents.executable(b.kit.Arch)
-	if err == nil && b.kit.InstallsToDisk() {
+	if err == nil && !b.kit.IsImage() {
 		_, err = p.install(b).Render(p.root.Config())
 	}
 	return err
@@ -157,7 +157,7 @@ func givenUp(old *model.Node, reason string, now time.Time) *model.Node {
 func (p *Provisioner) plan(b *boot) netboot.Plan {
 	plan := netboot.Plan{Kernel: image.KernelFile, Initrds: []string{image.InitrdFile, agentInitrd, bootInitrd}}
 	switch b.kit.Method {
-	case model.Diskless:
+	case model.Diskless, model.ImageToDisk:
 		plan.Args = []string{"rdinit=/" + api.AgentFile, "panic=30", b.files().KernelParams}
 	case model.Preseed:
 		plan.Args = p.install(b).Args()

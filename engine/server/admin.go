@@ -115,6 +115,9 @@ func (a *Admin) bindKits() {
 		return a.Importer.Inspect(ctx, in)
 	})
 	acting(a, api.InstallOSKit, a.Importer.Install)
+	reading(a, api.ListImages, kits.ListImages)
+	writing(a, api.PinImage, inventory.PinImage)
+	acting(a, api.DeleteImage, kits.DeleteImage)
 }
 
 func (a *Admin) bindProfiles() {

@@ -32,6 +32,7 @@ func Agents(s *store.Store, cluster *provision.Provisioner) http.Handler {
 	handle(a, api.Enrol, func(w http.ResponseWriter, r *http.Request, in api.Enrolment) error {
 		return reply(w)(cluster.Enrol(r.Context(), in))
 	})
+	a.bindInstalls()
 	asNode(a, api.Renew, func(w http.ResponseWriter, node *model.Node, in api.Enrolment) error {
 		return reply(w)(cluster.Renew(node, in))
 	})

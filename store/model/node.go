@@ -56,6 +56,9 @@ type Node struct {
 	Tags            Tags   `json:"tags,omitempty"`
 	// KernelParams follow those of the profiles.
 	KernelParams string `json:"kernelParams,omitempty"`
+	// ImageVersion, if set, replaces its software profile's.
+	ImageVersion int    `json:"imageVersion,omitempty"`
+	Booted       Booted `json:"booted,omitzero"`
 	// Launch is what the add asked of the node's adapter, if anything.
 	Launch   *Launch `json:"launch,omitempty"`
 	Instance ID      `json:"instance,omitempty"`
@@ -132,6 +135,8 @@ type Boot struct {
 	TokenHash string `json:"tokenHash"`
 	MAC       MAC    `json:"mac"`
 	UEFI      bool   `json:"uefi,omitempty"`
+	// Image keeps the kernel and the root of one version, whatever is pinned meanwhile.
+	Image int `json:"image,omitempty"`
 }
 
 // GrantLife runs from a reinstall being ordered, and from each attempt.

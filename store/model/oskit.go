@@ -35,11 +35,13 @@ func (a Arch) Debian() string {
 // Method is how an OS kit reaches a node.
 type Method string
 
-// The methods. Kickstart and Preseed install to disk; Diskless runs from memory.
+// The methods. Diskless runs an image from memory. The others install to disk.
 const (
 	Kickstart Method = "kickstart"
 	Preseed   Method = "preseed"
 	Diskless  Method = "diskless"
+	// ImageToDisk is that of no stored kit: it is how a software profile may use a Diskless one.
+	ImageToDisk Method = "image-to-disk"
 )
 
 // OSKit is an imported operating system.
@@ -53,6 +55,10 @@ type OSKit struct {
 	Method  Method `json:"method"`
 	// Dir is the kit's folder, relative to the depot.
 	Dir string `json:"dir"`
+	// Images are a root image's versions, oldest first. Dir is that of the last, or of the one that At chose.
+	Images []Image `json:"images,omitempty"`
+	// LastImage is the highest version that it has had, since a number is never used again.
+	LastImage int `json:"lastImage,omitempty"`
 	// Layers make up an installer's package tree. The first with a file wins.
 	Layers []Layer `json:"layers,omitempty"`
 	// Suite is Debian's code name. Unsigned marks a disc's archive, which
@@ -82,6 +88,9 @@ func (k *OSKit) InstallsToDisk() bool { return k != nil && k.Method != Diskless 
 // IsDiskless reports whether nodes run the kit from memory. k may be nil.
 func (k *OSKit) IsDiskless() bool { return k != nil && k.Method == Diskless }
 
+// IsImage reports whether the kit is a root image, and not an installer. k may be nil.
+func (k *OSKit) IsImage() bool { return k != nil && (k.Method == Diskless || k.Method == ImageToDisk) }
+
 // Major is the version up to its first dot.
 func (k *OSKit) Major() string {
 	major, _, _ := strings.Cut(k.Version, ".")
@@ -98,31 +107,3 @@ func (k *OSKit) Family() string {
 	}
 	return k.OS
 }
-
-// ChunkSize is the span of an image that one hash covers.
-const ChunkSize = 256 << 10
-
-// Manifest lets a node verify a root image piece by piece as it arrives. The
-// image is a tar archive compressed with zstd.
-type Manifest struct {
-	Size int64 `json:"size"`
-	// Unpacked is about the memory that the files need on a node.
-	Unpacked int64 `json:"unpacked"`
-	// Hashes holds the SHA-256 of each chunk.
-	Hashes [][]byte `json:"hashes"`
-}
-
-// Driver is a kernel module in a diskless kit's initramfs.
-type Driver struct {
-	// Aliases are patterns for the devices that it drives.
-	Aliases []string `json:"aliases,omitempty"`
-	// Needs are the modules to load first.
-	Needs []string `json:"needs,omitempty"`
-}
-
-// DriverDir is where the initramfs keeps NAME.ko files, and DriverIndex the
-// JSON map from NAME to Driver.
-const (
-	DriverDir   = "drivers"
-	DriverIndex = "drivers/index.json"
-)

@@ -76,6 +76,9 @@ type SoftwareProfile struct {
 	Type        string `json:"type"`
 	// OSKit is zero where nodes bring their own OS.
 	OSKit ID `json:"osKit,omitempty"`
+	// ImageVersion pins a root image, where zero is the first. ToDisk installs it, and does not run it from memory.
+	ImageVersion int  `json:"imageVersion,omitempty"`
+	ToDisk       bool `json:"toDisk,omitempty"`
 	BootFiles
 	// Unmanaged nodes are only known of. They have no OS kit and no core component.
 	Unmanaged  bool        `json:"unmanaged,omitempty"`

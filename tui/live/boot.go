@@ -57,6 +57,9 @@ func writeRecord(sheet *pane.Sheet, node *Node) {
 		sheet.Fact(cmp.Or(nic.Device, "NIC"), address+"  "+string(nic.MAC))
 	}
 	sheet.Fact("Profiles", fmt.Sprintf("%s on %s, boots from %s", node.SoftwareProfile, node.HardwareProfile, strings.ToLower(node.BootFrom)))
+	if node.Image != nil {
+		sheet.Fact("Image", node.Image.String())
+	}
 	if node.Instance != nil {
 		sheet.Fact("Instance", node.Instance.ID+", "+node.Instance.Described())
 	}

@@ -35,7 +35,7 @@ func (p places) profile(name string) *api.SoftwareProfile {
 // wipes reports whether a profile's OS installs to disk. In doubt, it does.
 func (p places) wipes(software string) bool {
 	profile := p.profile(software)
-	return profile == nil || profile.OS != nil && !slices.ContainsFunc(*p.kits, func(kit api.OSKit) bool {
+	return profile == nil || profile.ToDisk || profile.OS != nil && !slices.ContainsFunc(*p.kits, func(kit api.OSKit) bool {
 		return kit.OS == profile.OS.String() && kit.Method == model.Diskless
 	})
 }

@@ -29,6 +29,7 @@ func (all *All) nodes(s *pane.Screen) {
 	nodes.Many(pane.Key("t", "tag", "Tag nodes").Runs("uc-tag add", api.ChangeTags.Operation), forms.tag)
 	nodes.Many(pane.Key("T", "", "Take tags off nodes").Runs("uc-tag remove", api.ChangeTags.Operation), forms.untag)
 	nodes.Many(pane.Key("m", "move", "Move nodes to another software profile").Runs("update-node", api.UpdateNodes.Operation), forms.move)
+	nodes.Many(pane.Key("V", "", "Pin nodes to a version of their image").Runs("set-image-version", api.PinImage.Operation), forms.pin)
 	nodes.Many(pane.Key("p", "power", "Power nodes on").Runs("startup-node", api.StartupNodes.Operation), forms.powerOn)
 	nodes.Many(pane.Key("P", "", "Shut nodes down").Runs("shutdown-node", api.ShutdownNodes.Operation), forms.shutDown)
 	nodes.Many(pane.Key("x", "", "Set the state, or call off an install").Runs("update-node-status", api.SetNodeStatus.Operation), forms.setState)

@@ -97,7 +97,8 @@ func createSoftware(kits []api.OSKit) *form.Form {
 		return append(each(kits, func(kit api.OSKit) string { return kit.OS }), own, unmanaged)
 	})
 	return form.New("Create a software profile").With(softwareFields(&api.SoftwareProfile{MaxNodes: model.DefaultMaxNodes, MinNodes: model.NoLimit},
-		os.Explain("It cannot change later. The Kits screen imports more. Unmanaged nodes are only known of."), form.Text("Type", "type", "compute"))...)
+		os.Explain("It cannot change later. The Kits screen imports more. Unmanaged nodes are only known of."), form.Flag("Install to disk", "install-to-disk").Explain("For a root image, which otherwise runs from memory. Adding a node then WIPES its disk."),
+		form.Text("Type", "type", "compute"))...)
 }
 
 func editSoftware(p *api.SoftwareProfile) *form.Form {

@@ -26,7 +26,7 @@ func topics() []topic {
 		{"Installer", []maker{getInstallerNode, setInstallerHostname, ucparam, makeBackup, restoreBackup, genconfig}},
 		{"Networks", []maker{addNIC, deleteNIC, addNetwork, updateNetwork, deleteNetwork, getNetwork, getNetworkList, getProvisioningNetworks,
 			setPrivateDNSZone, addDNSRecord, deleteDNSRecord, getDNSRecordList, proxyConfig}},
-		{"Kits", []maker{installOSKit, installKit, getKitList, getKit, deleteKit, getComponentList, enableComponent, disableComponent,
+		{"Kits", []maker{installOSKit, getImageList, setImageVersion, deleteImageVersion, installKit, getKitList, getKit, deleteKit, getComponentList, enableComponent, disableComponent,
 			getComponentNodeList, getNodesWithComponent}},
 		{"Hardware profiles", []maker{createHardwareProfile, copyHardwareProfile, updateHardwareProfile, deleteHardwareProfile, getHardwareProfile, getHardwareProfileList}},
 		{"Software profiles", []maker{createSoftwareProfile, copySoftwareProfile, updateSoftwareProfile, deleteSoftwareProfile, getSoftwareProfile, getSoftwareProfileList,

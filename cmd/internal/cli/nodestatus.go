@@ -122,6 +122,10 @@ func printNode(in *invocation, node *api.Node) {
 	in.line("    Hardware Profile: %s", node.HardwareProfile)
 	in.line("    Boot: %s", node.BootFrom)
 	in.line("    Status: %s, Locked: %s", node.State, node.Locked)
+	// Univa's has no such line, so it waits until there is a choice.
+	if image := node.Image; image != nil && (image.Next > 1 || image.Runs > 1 || image.Pinned) {
+		in.line("    Image: %s", image)
+	}
 	if instance := node.Instance; instance != nil {
 		in.line("    Instance: %s (%s)", instance.ID, instance.Described())
 		if instance.PublicAddress.IsValid() {

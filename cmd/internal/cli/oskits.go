@@ -39,7 +39,7 @@ func installOSKit() *cobra.Command {
 	flags.StringVar(&input.Name, "name", "", "the kit's `NAME`, to keep several of one OS (default the OS's)")
 	flags.BoolVar(&input.Symlinks, "symlinks", false, "link to installer folders instead of copying them")
 	flags.BoolVar(&input.Mirror, "mirror", false, "the URL is a repository, to be proxied and cached")
-	flags.BoolVar(&input.Force, "force", false, "replace the kit of the same name and version")
+	flags.BoolVar(&input.Force, "force", false, "replace the kit of the same name and version, or a root image's newest version")
 	ignored(flags, "no-sync")
 	required(command, "media")
 	return command
@@ -64,6 +64,9 @@ func importMedia(in *invocation, input api.Import) error {
 		return request.Error
 	}
 	in.line("Installed OS kit [%s] (%s, %s)", request.OSKit.Spec, request.OSKit.Arch, request.OSKit.Method)
+	if kit := request.OSKit; kit.ImageVersion > 1 && !input.Force {
+		in.line("This is version %d. Nothing uses it until 'set-image-version latest --software-profile NAME', or --node.", kit.ImageVersion)
+	}
 	for _, mirror := range request.OSKit.Mirrors {
 		in.line("Nodes get packages from %s through the installer's cache", mirror)
 	}

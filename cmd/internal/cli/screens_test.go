@@ -81,6 +81,7 @@ func everyForm(c *cluster) (forms openedForms) {
 func TestTheScreensCanChangeWhateverACommandCan(t *testing.T) {
 	c := newCluster(t)
 	c.add(1)
+	c.Run("install-os-kit --media", rootImage(t))
 	for _, line := range []string{"create-hardware-profile unmapped --tags a=b", "add-dns-record switch 192.0.2.1", "tortuga-proxy-config add /epel http://192.0.2.1/epel",
 		"update-software-profile compute --add-partition root --device 1.1 --mount-point / --file-system xfs --size 9GB", "adapter-mgmt create -r simulated -p Default -s image=a -s instancetype=b",
 		"create-hardware-profile cloud --resource-adapter simulated --location remote", "set-profile-mapping --software-profile compute --hardware-profile cloud",

@@ -30,6 +30,7 @@ func createSoftwareProfile() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&input.OS, "os", "", "the OS kit, as `NAME`[-VERSION[-ARCH]] (default the only one)")
 	flags.StringVar(&input.Type, "type", "", "the profile's `TYPE` (default compute)")
+	flags.BoolVar(&input.ToDisk, "install-to-disk", false, "install the root image, which WIPES each node's disk, and do not run it from memory")
 	flags.BoolVar(&input.Unmanaged, "unmanaged", false, "nodes are only known of: they get no OS and no core component")
 	yesOrNo(flags, &mediaRequired, "os-media-required", "nodes get their OS from a kit (the default)")
 	return command

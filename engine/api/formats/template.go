@@ -41,13 +41,13 @@ type hardwareTemplate struct {
 
 type softwareTemplate struct {
 	profileTemplate
-	Type, LockedState   string
-	DataRoot, DataRsync *string
-	MinNodes, MaxNodes  *limit
-	Unmanaged           flag
-	OS                  osTemplate
-	Partitions          []partitionTemplate
-	Components          []loose[struct {
+	Type, LockedState        string
+	DataRoot, DataRsync      *string
+	MinNodes, MaxNodes       *limit
+	Unmanaged, InstallToDisk flag
+	OS                       osTemplate
+	Partitions               []partitionTemplate
+	Components               []loose[struct {
 		Name string
 		Kit  struct {
 			Name, Version, Iteration Text
@@ -55,7 +55,7 @@ type softwareTemplate struct {
 		}
 	}]
 
-	HardwareProfiles, Puppet, IsIdle, KitSources, Metadata, OSID unused
+	HardwareProfiles, Puppet, IsIdle, KitSources, Metadata, OSID, ImageVersion unused
 }
 
 type partitionTemplate struct {
@@ -162,6 +162,7 @@ func FillSoftware(in *api.NewSoftwareProfile, text string) error {
 	fill(&change.MinNodes, (*int)(t.MinNodes))
 	fill(&change.MaxNodes, (*int)(t.MaxNodes))
 	os := t.OS.value
+	in.ToDisk = in.ToDisk || bool(t.InstallToDisk)
 	if in.OS == "" {
 		in.OS, in.NoOSMedia, in.Unmanaged = model.JoinSpec(os.Name, os.Version, os.Arch), in.NoOSMedia || t.OS.none, in.Unmanaged || bool(t.Unmanaged)
 	}
