@@ -99,7 +99,7 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	e.cluster.Files, e.cluster.Launcher = &nodefiles.Keeper{Keys: keys}, &e.launcher
 	e.launcher = launch.Launcher{Store: e.store, Events: &e.events, Configs: profiles, Authority: authority, Proxy: e.cluster.ProxyOf,
 		Connected: func(node model.ID) bool { return e.cluster.Hub.Presence(node).Connected }}
-	if err := errors.Join(e.launcher.Recover(), backup.Settle(e.store, root), e.store.Update(puppet.Settle)); err != nil {
+	if err := errors.Join(backup.Settle(e.store, root), e.launcher.Recover(), e.store.Update(puppet.Settle)); err != nil {
 		return err
 	}
 	socket, err := listen(root.Socket())

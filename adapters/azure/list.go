@@ -3,11 +3,14 @@ package azure
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 
@@ -23,11 +26,13 @@ func (p *platform) List(ctx context.Context, report func(protocol.Resource)) err
 	// Only the listing of the whole subscription has power states, and it lacks the rest.
 	client, statuses := p.compute.NewVirtualMachinesClient(), map[string]status{}
 	pager := client.NewListAllPager(&armcompute.VirtualMachinesClientListAllOptions{StatusOnly: new("true")})
-	if err := eachPage(ctx, pager, func(page armcompute.VirtualMachinesClientListAllResponse) {
+	err = eachPage(ctx, pager, func(page armcompute.VirtualMachinesClientListAllResponse) {
 		for _, vm := range page.Value {
 			statuses[strings.ToLower(value(vm.ID))] = readStatus(value(value(vm.Properties).InstanceView))
 		}
-	}); err != nil {
+	})
+	// A role for one resource group may not allow that, and then each machine is asked.
+	if refusal, ok := errors.AsType[*azcore.ResponseError](err); err != nil && (!ok || refusal.StatusCode != http.StatusForbidden) {
 		return err
 	}
 	return protocol.Each(slices.Collect(maps.Values(all)), atOnce, func(m *machine) error {
@@ -47,6 +52,9 @@ func (p *platform) List(ctx context.Context, report func(protocol.Resource)) err
 		resource := m.resource(s.state(m.neverStarted()))
 		if resource.State == model.InstanceFailed || resource.State == model.InstanceStopped {
 			resource.Fault = s.fault
+		}
+		if resource.Allocated = resource.State == model.InstanceStopped && s.power == "stopped"; resource.Allocated && resource.Fault == nil {
+			resource.Fault = &model.Fault{Kind: model.Unclear, Message: "from inside, so it is still billed until shutdown-node deallocates it"}
 		}
 		report(resource)
 		return nil

@@ -27,6 +27,7 @@ type shape struct {
 	diskType armcompute.StorageAccountTypes
 	diskSize *int32
 	login    armcompute.OSProfile
+	security *armcompute.SecurityProfile
 	// spot is nil for regular machines.
 	spot *armcompute.BillingProfile
 	// subnets and firewall are IDs.
@@ -39,6 +40,10 @@ func (p *platform) shape(size, zone string) (s shape, err error) {
 	s.size = armcompute.VirtualMachineSizeTypes(cmp.Or(size, p.settings["size"]))
 	if zone = cmp.Or(zone, p.settings["zone"]); zone != "" {
 		s.zones = []*string{&zone}
+	}
+	if kind := p.settings["security_type"]; kind != "" {
+		// Secure Boot stays off, since it would refuse unsigned drivers.
+		s.security = &armcompute.SecurityProfile{SecurityType: new(armcompute.SecurityTypes(kind)), UefiSettings: &armcompute.UefiSettings{SecureBootEnabled: new(false), VTpmEnabled: new(true)}}
 	}
 	s.diskType = armcompute.StorageAccountTypes(p.settings["storage_account_type"])
 	if p.settings.Bool("ssd") && s.diskType == armcompute.StorageAccountTypesStandardLRS {
@@ -143,6 +148,7 @@ func (s shape) request(machine protocol.Machine, tags map[string]*string, disk s
 	}
 	properties := &armcompute.VirtualMachineProperties{
 		HardwareProfile: &armcompute.HardwareProfile{VMSize: &s.size},
+		SecurityProfile: s.security,
 		OSProfile:       &s.login,
 		NetworkProfile:  &armcompute.NetworkProfile{},
 		StorageProfile: &armcompute.StorageProfile{ImageReference: s.image, OSDisk: &armcompute.OSDisk{

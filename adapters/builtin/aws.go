@@ -22,6 +22,7 @@ var AWS = model.Adapter{
 		{Key: "iam_instance_profile_name", Description: "The IAM instance profile of an instance"},
 		{Key: "placementgroup", Description: "The placement group"},
 		{Key: "block_device_map", Separator: ",", Description: "Volumes, as DEVICE=SNAPSHOT:GB:DELETE:TYPE:IOPS:encrypted, DEVICE=ephemeralN or DEVICE=none"},
+		{Key: "createtimeout", Type: model.IntegerSetting, Default: "1800", Advanced: true, Description: "Seconds in which an instance must enrol, or be destroyed; a metal one may take 20 minutes to boot"},
 		{Key: "enable_spot", Type: model.BooleanSetting, Description: "Whether to launch spot instances"},
 		{Key: "spot_price", Description: "The most dollars an hour for a spot instance; without it, the on-demand price"},
 		{Key: "ebs_optimized", Type: model.BooleanSetting, Advanced: true, Description: "Whether to ask for EBS optimisation on a type where it is optional"},

@@ -20,6 +20,7 @@ var Azure = model.Adapter{
 		{Key: "size", Default: "Standard_D2s_v5", Description: "The size of a machine"},
 		{Key: "image_urn", Required: true, Excludes: []string{"image"}, Description: "A marketplace image, as PUBLISHER:OFFER:SKU:VERSION"},
 		{Key: "image", Required: true, Excludes: []string{"image_urn"}, Description: "A managed image's name or ID, or a gallery image's ID"},
+		{Key: "security_type", Values: []string{"TrustedLaunch"}, Description: "For an image that demands it, as gallery images often do"},
 		{Key: "image_plan", Description: "The purchase plan of an image that has one, as PUBLISHER:PRODUCT:NAME"},
 		{Key: "virtual_network_name", Required: true, Description: "The virtual network's name or ID"},
 		{Key: "subnet_name", Required: true, Separator: ",", Description: "Its subnets, one for each NIC; the first is primary"},

@@ -39,8 +39,9 @@ type domainXML struct {
 // The fixed parts of a domain, into which no setting's text goes.
 const (
 	// A guest that suspended itself would be neither running nor off.
-	commonXML  = `<features><acpi/><apic/></features><pm><suspend-to-mem enabled="no"/><suspend-to-disk enabled="no"/></pm>`
-	devicesXML = `<serial type="pty"/><rng model="virtio"><backend model="random">/dev/urandom</backend></rng><controller type="usb" model="none"/>`
+	commonXML = `<features><acpi/><apic/></features><pm><suspend-to-mem enabled="no"/><suspend-to-disk enabled="no"/></pm>`
+	// Some cloud images do not boot without a display.
+	devicesXML = `<serial type="pty"/><video><model type="vga"/></video><rng model="virtio"><backend model="random">/dev/urandom</backend></rng><controller type="usb" model="none"/>`
 	// QEMU's default CPU is too old for some distributions.
 	kvmXML = `<cpu mode="host-model"/>`
 	osXML  = `<type arch="` + arch + `" machine="` + chipset + `">hvm</type>`

@@ -105,6 +105,8 @@ type Resource struct {
 	Type          string     `json:"type,omitempty"`
 	Zone          string     `json:"zone,omitempty"`
 	Spot          bool       `json:"spot,omitempty"`
+	// Allocated marks one that is stopped, and billed as if it ran.
+	Allocated bool `json:"allocated,omitempty"`
 	// Fault says why it failed, or why the platform stopped or ended it.
 	Fault *model.Fault `json:"fault,omitempty"`
 }

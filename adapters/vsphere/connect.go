@@ -75,6 +75,9 @@ func credentials(settings protocol.Settings) (*url.URL, *url.Userinfo, error) {
 		return nil, nil, protocol.Faultf(model.Rejected, "set hostname to vCenter's name, or endpoint or GOVC_URL to its URL")
 	}
 	inURL, _ := address.User.Password()
+	if inURL != "" && settings["endpoint"]+settings["hostname"] != "" {
+		return nil, nil, protocol.Faultf(model.Rejected, "endpoint and hostname are not kept secret; move the password to the setting password")
+	}
 	name, password := settings["username"], settings["password"]
 	if name == "" {
 		name, password = cmp.Or(os.Getenv("GOVC_USERNAME"), address.User.Username()), cmp.Or(os.Getenv("GOVC_PASSWORD"), inURL)

@@ -141,7 +141,7 @@ func Settle(s *store.Store, root layout.Root) error {
 				return err
 			}
 		}
-		return inventory.WithdrawGrants(tx)
+		return errors.Join(inventory.WithdrawGrants(tx), inventory.CallOffLaunches(tx))
 	}))
 	if err != nil {
 		return err

@@ -94,6 +94,12 @@ func (c Configs) Delete(tx *store.Tx, in api.ConfigChoice) (api.None, error) {
 	if node := tx.Nodes.FindIn(store.Group{ID: config.ID}, func(n *model.Node) bool { return n.Launch != nil && n.Launch.Config == config.ID }); node != nil {
 		return api.None{}, model.Errorf(model.OperationFailed, "Nodes such as [%s] were added with [%s]; delete them first", node.Name, config.Name)
 	}
+	if request := tx.Requests.Find(func(r *model.Request) bool {
+		profile := tx.HardwareProfiles.Get(r.HardwareProfile)
+		return r.Launching() && profile != nil && profile.Adapter == config.Adapter
+	}); request != nil {
+		return api.None{}, model.Errorf(model.OperationFailed, "Request [%s] is launching with this adapter; wait until it ends, or delete its nodes", request.UUID)
+	}
 	// Every other profile inherits from Default, often its credentials.
 	for instance := range tx.Instances.All() {
 		if cloud := tx.Clouds.Get(instance.Cloud); cloud.Config == config.ID || cloud.Adapter == config.Adapter && config.Name == model.DefaultConfig {

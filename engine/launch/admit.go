@@ -64,9 +64,9 @@ func (l *Launcher) checkLaunchable(state *store.State, node *model.Node) (guesse
 func needsInstance(state *store.State, node *model.Node) bool {
 	instance := state.Instances.Get(node.Instance)
 	if instance == nil {
-		return IsLaunched(state, node) && !state.Requests.Get(node.Request).Launching()
+		return IsLaunched(state, node) && node.Identity == nil && !state.Requests.Get(node.Request).Launching()
 	}
-	return !instance.Doomed && instance.Lost && (instance.State == model.InstanceGone || instance.State == model.InstanceMissing)
+	return !instance.Doomed && instance.Lost && node.State == model.Failed && (instance.State == model.InstanceGone || instance.State == model.InstanceMissing)
 }
 
 // kindOf is the same for nodes that one request can launch.
@@ -100,7 +100,7 @@ func Start(tx *store.Tx, nodes []*model.Node, destinations []string) (others []*
 			}
 		} else if err := inventory.CheckNotLeaving(node); err != nil {
 			return nil, nil, err
-		} else if node.Instance == 0 && !IsLaunched(tx.State, node) || node.Instance != 0 && node.State != model.Launching {
+		} else if node.Instance == 0 && (!IsLaunched(tx.State, node) || node.Identity != nil) || node.Instance != 0 && node.State != model.Launching {
 			others = append(others, node)
 		} else if node.State == model.Failed {
 			return nil, nil, model.Errorf(model.OperationFailed, "The request that node [%s] failed in is still under way; start it when get-node-requests no longer shows that as pending", node.Name)
@@ -113,7 +113,7 @@ func Start(tx *store.Tx, nodes []*model.Node, destinations []string) (others []*
 		put(tx, request)
 		for _, node := range alike[kind] {
 			if node.Instance != 0 {
-				node = release(tx, tx.Instances.Get(node.Instance))
+				node = forsake(tx, tx.Instances.Get(node.Instance))
 			}
 			node = unplugged(node).Entering(model.Allocated, "", tx.Now)
 			options := node.Options()
@@ -123,4 +123,16 @@ func Start(tx *store.Tx, nodes []*model.Node, destinations []string) (others []*
 		ids = append(ids, request.UUID)
 	}
 	return others, ids, inventory.CheckDestinations(destinations)
+}
+
+// forsake destroys nothing, since the listings may have been wrong. If the instance turns up again, it is a stray.
+func forsake(tx *store.Tx, instance *model.Instance) *model.Node {
+	node := release(tx, instance)
+	tx.Delete(instance)
+	if attempt := tx.Attempts.Get(instance.Attempt); attempt != nil && instance.State == model.InstanceMissing {
+		attempt = new(*attempt)
+		attempt.Closed = true
+		put(tx, attempt)
+	}
+	return node
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
 
 	"cluster/tortuga/adapters/protocol"
 	"cluster/tortuga/engine/inventory"
@@ -57,6 +58,7 @@ func (b *books) fill(attempt *model.Attempt, resource protocol.Resource) *model.
 func described(old *model.Instance, resource protocol.Resource) *model.Instance {
 	next := *old
 	next.PlatformID, next.State, next.Spot = resource.ID, resource.State, old.Spot || resource.Spot
+	next.Allocated = resource.Allocated && resource.State == model.InstanceStopped
 	next.GuestID, next.HostName = cmp.Or(old.GuestID, resource.GuestID), cmp.Or(old.HostName, resource.HostName)
 	next.Type, next.Zone = cmp.Or(model.Printable(resource.Type), old.Type), cmp.Or(model.Printable(resource.Zone), old.Zone)
 	if resource.State != model.InstanceRunning || resource.PublicAddress.IsValid() {
@@ -97,6 +99,9 @@ func (b *books) alive(old, next *model.Instance, address netip.Addr) {
 		node = node.Entering(model.Provisioned, "", b.Now)
 	case old.Lost && node.State == model.Failed, node.Off && old.State == model.InstanceStopped:
 		node = b.returning(node)
+	}
+	if old.State == model.InstanceStopped {
+		next.Stopping = time.Time{}
 	}
 	next.Lost = old.Lost && next.State != model.InstanceRunning
 	b.save(old, next, node)

@@ -84,7 +84,7 @@ func isAlive(state model.InstanceState) bool {
 func (b *books) unknown(resource protocol.Resource, began time.Time, found *findings) *model.Instance {
 	attempt := b.Attempts.Named(resource.Attempt)
 	switch {
-	case attempt != nil && attempt.Cloud != b.cloud.ID && (!attempt.Closed || b.has(attempt, resource.ID)):
+	case attempt != nil && attempt.Cloud != b.cloud.ID && (!attempt.Closed || b.has(attempt, func(i *model.Instance) bool { return i.PlatformID == resource.ID })):
 		return nil // listings overlap, as when a hypervisor has been added to a list
 	case attempt == nil || attempt.Closed:
 		if resource.State != model.InstanceGone && resource.State != model.InstanceDeleting {
@@ -99,7 +99,7 @@ func (b *books) unknown(resource protocol.Resource, began time.Time, found *find
 		}
 	}
 	// A part may be one that an admin has detached from a machine in use.
-	if resource.State == model.InstanceRemains && calm && b.mayOwn(attempt, resource) {
+	if resource.State == model.InstanceRemains && calm && attempt.Proven && (resource.Name == "" || b.has(attempt, func(i *model.Instance) bool { return i.Proven && i.Name == resource.Name })) {
 		found.strays = append(found.strays, resource)
 	} else if calm && resource.State != model.InstanceGone {
 		resource.GuestID = "" // it must not enrol
@@ -108,25 +108,25 @@ func (b *books) unknown(resource protocol.Resource, began time.Time, found *find
 	return nil
 }
 
-func (b *books) has(attempt *model.Attempt, platformID string) bool {
-	return slices.ContainsFunc(slices.Collect(b.Instances.In(attempt.ID)), func(i *model.Instance) bool { return i.PlatformID == platformID })
-}
-
-// mayOwn reports whether a part could be that of a machine that has enrolled.
-func (b *books) mayOwn(attempt *model.Attempt, part protocol.Resource) bool {
-	for instance := range b.Instances.In(attempt.ID) {
-		if node := b.nodeOf(instance.ID); node != nil && node.Identity != nil && (part.Node == "" || part.Node == model.ShortName(node.Name)) {
-			return true
-		}
-	}
-	return false
+func (b *books) has(attempt *model.Attempt, match func(*model.Instance) bool) bool {
+	return slices.ContainsFunc(slices.Collect(b.Instances.In(attempt.ID)), match)
 }
 
 func (b *books) listed(old *model.Instance, resource protocol.Resource, began time.Time) {
 	next, node, calm := described(old, resource), b.nodeOf(old.ID), b.calmFor(old, began)
 	next.Listed = true
-	if old.Doomed && !old.Asked.IsZero() && old.Asked.Before(began) && (next.State != model.InstanceDeleting || began.Sub(old.Asked) > callLimit) {
+	// A platform may list what it is deleting as it was, so to ask again takes a change or some time.
+	patience := b.settle
+	if next.State == model.InstanceDeleting {
+		patience = callLimit
+	} else if next.State != old.State || !old.Listed {
+		patience = 0
+	}
+	if began.Sub(old.Asked) > patience {
 		next.Asked = time.Time{}
+	}
+	if resource.Fault != nil && resource.Fault.Kind == model.Throttled { // a machine was paid for, so this counts as a failure
+		resource.Fault = &model.Fault{Kind: model.Unclear, Message: resource.Fault.Message}
 	}
 	launching := node != nil && node.State == model.Launching
 	switch {
@@ -162,33 +162,42 @@ func (b *books) absent(old *model.Instance, began time.Time) {
 	case old.Doomed:
 		if overdue && (old.State == model.InstanceGone || !old.Asked.IsZero() && old.Asked.Before(began)) {
 			drop(b.Tx, old)
+		} else if overdue {
+			b.save(old, missing(old), nil)
 		}
 	case node.State == model.Launching:
 		if calm > b.toRun {
 			b.retry(old, b.late())
 		}
 	case overdue && old.State != model.InstanceGone:
-		next := *old
-		next.State = model.InstanceMissing
-		b.down(old, &next, node, nil)
+		b.down(old, missing(old), node, nil)
 	}
+}
+
+func missing(old *model.Instance) *model.Instance {
+	next := *old
+	next.State, next.Allocated = model.InstanceMissing, false
+	return &next
 }
 
 // down follows an instance that has run and does not now. It destroys nothing: the
 // listing may be wrong, and the disks may hold data.
 func (b *books) down(old, next *model.Instance, node *model.Node, fault *model.Fault) {
 	message := map[model.InstanceState]string{
-		model.InstanceStopped:  "its instance was stopped%s; startup-node starts it, and delete-node destroys it",
+		model.InstanceStopped:  "its instance was stopped%s; run startup-node to start it, or delete-node to destroy it",
 		model.InstanceFailed:   "its instance has failed%s; look at it on the platform, or run delete-node",
-		model.InstanceDeleting: "its instance is being ended%s; once it is gone, startup-node launches another",
-		model.InstanceGone:     "its instance was ended%s; startup-node launches another",
-		model.InstanceMissing:  "its instance is no longer listed%s; startup-node launches another",
-		model.InstanceRemains:  "its instance is gone%s, but for disks or addresses; delete-node destroys those",
+		model.InstanceDeleting: "its instance is being ended%s; once it is gone, run startup-node for another",
+		model.InstanceGone:     "its instance was ended%s; run startup-node for another",
+		model.InstanceMissing:  "its instance is no longer listed%s; run startup-node for another",
+		model.InstanceRemains:  "its instance is gone%s, but for disks or addresses; run delete-node to destroy those",
 	}[next.State]
 	// Being left out takes two listings to count, and the agent's silence too.
 	doubtful := next.State == model.InstanceMissing || next.State == model.InstanceRemains
 	switch {
 	case node.Off && next.State == model.InstanceStopped:
+	case b.Now.Sub(old.Stopping) < stopTime && next.State == model.InstanceStopped:
+		node = new(*node)
+		node.Off = true
 	case doubtful && (old.State != next.State && !old.Lost || b.connected(node.ID)):
 	case !old.Lost || old.State != next.State || node.State != model.Failed && !b.connected(node.ID):
 		var reason string

@@ -40,13 +40,19 @@ func (s *station) destroy(ctx context.Context) {
 func (s *station) endOverdue(state *store.State, timing timing) {
 	limitOf := func(state *store.State, instance *model.Instance) (limit time.Duration, overdue bool) {
 		node, attempt := state.Nodes.Get(instance.Node), state.Attempts.Get(instance.Attempt)
-		if instance.Cloud != s.id || instance.Doomed || instance.State == model.InstanceGone || attempt == nil || attempt.Calm.IsZero() || instance.PlatformID == "" || node.Identity != nil {
+		if instance.Cloud != s.id || instance.Doomed || instance.Proven || instance.State == model.InstanceGone || instance.PlatformID == "" || attempt == nil || attempt.Calm.IsZero() {
 			return 0, false
+		}
+		since := attempt.Calm
+		if request := state.Requests.Get(attempt.Request); request != nil && request.Launch.AllOrNothing {
+			if since = request.Launch.Released; request.Launching() {
+				return 0, false
+			}
 		}
 		if limit = timing.toEnrol; node.Options().Netboot && state.OSKitOf(node).InstallsToDisk() {
 			limit = max(limit, installTime)
 		}
-		return limit, time.Since(attempt.Calm) > limit && time.Since(s.started) > min(limit, startGrace)
+		return limit, time.Since(since) > limit && time.Since(s.started) > min(limit, startGrace)
 	}
 	if state.Instances.Find(func(i *model.Instance) bool { _, overdue := limitOf(state, i); return overdue }) == nil {
 		return
@@ -61,41 +67,45 @@ func (s *station) endOverdue(state *store.State, timing timing) {
 	})
 }
 
+// deleteDoomed asks for the unlisted apart, so that one which cannot be deleted does not keep the records of those that have been.
 func (s *station) deleteDoomed(ctx context.Context) (succeeded bool) {
-	var ids []model.ID
-	var targets []protocol.Target
-	waiting := false
+	due := map[bool][]*model.Instance{}
 	for instance := range s.Store.View().Instances.All() {
-		if instance.Cloud != s.id || !instance.Doomed || instance.PlatformID == "" {
-			continue
-		} else if waiting = true; instance.Asked.IsZero() || s.read().cannotDelete != "" {
-			ids, targets = append(ids, instance.ID), append(targets, protocol.Target{ID: instance.PlatformID})
+		if unlisted := instance.State == model.InstanceMissing; instance.Cloud == s.id && instance.Doomed && instance.PlatformID != "" && instance.Asked.IsZero() {
+			due[unlisted] = append(due[unlisted], instance)
 		}
 	}
-	if targets == nil {
-		if !waiting {
-			s.note(func(r *report) { r.cannotDelete = "" })
+	var trouble string
+	for _, instances := range due {
+		if fault := s.delete(ctx, instances); fault != nil {
+			trouble = "instances cannot be deleted and may still be billed, because " + fault.Explained()
 		}
-		return true
+		s.look.raise()
+	}
+	s.note(func(r *report) { r.cannotDelete = trouble })
+	return trouble == ""
+}
+
+func (s *station) delete(ctx context.Context, instances []*model.Instance) *model.Fault {
+	var in protocol.Input
+	for _, instance := range instances {
+		in.Targets = append(in.Targets, protocol.Target{ID: instance.PlatformID})
 	}
 	_, connection, fault := s.connect()
 	if fault == nil {
-		fault = connection.Call(ctx, protocol.Delete, protocol.Input{Targets: targets}, callLimit, func(protocol.Resource) {}).Fault
+		fault = connection.Call(ctx, protocol.Delete, in, callLimit, func(protocol.Resource) {}).Fault
 	}
-	var trouble string
 	if fault != nil {
-		trouble = "instances cannot be deleted and may still be billed, because " + fault.Explained()
+		return fault
 	}
-	s.note(func(r *report) { r.cannotDelete = trouble })
-	s.update(func(tx *store.Tx) {
-		for _, id := range ids {
-			if instance := tx.Instances.Get(id); instance != nil {
-				asked := *instance
-				asked.Asked = tx.Now
-				put(tx, &asked)
+	s.insist(ctx, func(tx *store.Tx) {
+		for _, before := range instances {
+			if instance := tx.Instances.Get(before.ID); instance != nil {
+				instance = new(*instance)
+				instance.Asked = tx.Now
+				put(tx, instance)
 			}
 		}
 	})
-	s.look.raise()
-	return fault == nil
+	return nil
 }

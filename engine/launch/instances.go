@@ -31,9 +31,11 @@ func (l *Launcher) strays(state *store.State) (strays []stray) {
 				known = map[string]bool{}
 				for instance := range state.Instances.All() {
 					known[key(state.Clouds.Get(instance.Cloud), instance.PlatformID)] = true
+					// Another account's listing may overlap, and an adopted instance has no attempt to be known by.
+					known[state.Clouds.Get(instance.Cloud).Adapter+"\n"+instance.PlatformID] = instance.Attempt == 0
 				}
 			}
-			if !known[key(cloud, resource.ID)] {
+			if !known[key(cloud, resource.ID)] && !known[cloud.Adapter+"\n"+resource.ID] {
 				known[key(cloud, resource.ID)] = true
 				strays = append(strays, stray{resource, cloud})
 			}

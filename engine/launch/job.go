@@ -131,7 +131,9 @@ func (j *job) finish(tx *store.Tx) {
 	switch {
 	case !j.isOver(t):
 	case len(t.failed) == 0:
-		put(tx, request.Finished(nil))
+		plan, done := *request.Launch, request.Finished(nil)
+		plan.Released, done.Launch = tx.Now, &plan
+		put(tx, done)
 	case request.Launch.AllOrNothing:
 		reason := fmt.Sprintf("all %s are rolled back, because %s", model.Plural(request.Count, "node"), t.failed[0].Message)
 		for _, node := range slices.Collect(tx.Nodes.Around(store.Group{ID: request.ID})) {

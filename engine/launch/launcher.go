@@ -34,7 +34,7 @@ type Launcher struct {
 	stations, launching sync.Map
 }
 
-// Recover runs before anything else can write. A call that the last engine left open may have made any part of its order.
+// Recover runs before any request is worked on. A call that the last engine left open may have made any part of its order.
 func (l *Launcher) Recover() error {
 	l.started, l.news = time.Now(), newSignal()
 	return l.Store.Update(func(tx *store.Tx) error {

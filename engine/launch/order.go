@@ -78,6 +78,9 @@ func (s source) engineFor(state *store.State, node *model.Node) (string, error) 
 func (l *Launcher) plan(state *store.State, s source, node *model.Node) (bootstrap.Plan, error) {
 	engine, err := s.engineFor(state, node)
 	proxy, proxyErr := l.Proxy(state.SoftwareProfiles.Get(node.SoftwareProfile))
+	if strings.Contains(proxy, "@") && !s.netboots() {
+		proxyErr = model.Errorf(model.Invalid, "The software profile's proxy has a password, and every user of an instance could read that in its user data; give the profile a proxy without one")
+	}
 	return bootstrap.Plan{Connection: s.Connection, Join: api.Join{Engine: engine, CAHash: l.Authority.Hash(), Proxy: proxy}, CA: l.Authority.PEM(),
 		GuestID: s.Adapter.Instances.GuestID, InstallerName: cmp.Or(state.Settings().PublicName, state.Installer().Name)}, cmp.Or(err, proxyErr)
 }

@@ -50,31 +50,40 @@ func (s *station) act(ctx context.Context, state *store.State, action model.Acti
 	for _, node := range nodes {
 		in.Targets = append(in.Targets, protocol.Target{ID: state.Instances.Get(node.Instance).PlatformID, Zone: destination})
 	}
-	// First, so that no listing takes the stop for a loss.
-	if action == model.StopAction {
-		s.setOff(nodes, true)
-	}
+	// First, so that no listing takes the stop for a loss. Some platforms restart by stopping.
+	s.amend(nodes, func(tx *store.Tx, node *model.Node) {
+		instance := *tx.Instances.Get(node.Instance)
+		if instance.Stopping = tx.Now; action == model.StartAction {
+			instance.Stopping = time.Time{}
+		}
+		put(tx, &instance)
+	})
 	_, connection, fault := s.connect()
 	if fault == nil {
 		fault = connection.Call(ctx, protocol.Act, in, callLimit, func(protocol.Resource) {}).Fault
 	}
 	s.note(func(r *report) { r.hurry = time.Now().Add(2 * time.Minute) })
-	if s.look.raise(); fault == nil {
-		return nil
-	} else if action == model.StopAction && fault.Kind != model.Unclear {
-		s.setOff(nodes, false)
+	s.look.raise()
+	if fault != nil && len(nodes) > 1 {
+		return model.Errorf(model.OperationFailed, "Cannot %s some or all of %s, because %s", action, model.Fold(inventory.NamesOf(nodes)), fault.Explained())
+	} else if fault != nil {
+		return model.Errorf(model.OperationFailed, "Cannot %s %s, because %s", action, nodes[0].Name, fault.Explained())
+	} else if action == model.StopAction {
+		s.amend(nodes, func(tx *store.Tx, old *model.Node) {
+			node := *old
+			node.Off = true
+			put(tx, &node)
+		})
 	}
-	return model.Errorf(model.OperationFailed, "Cannot %s %s, because %s", action, model.Fold(inventory.NamesOf(nodes)), fault.Explained())
+	return nil
 }
 
-// setOff leaves those alone that were off before.
-func (s *station) setOff(nodes []*model.Node, off bool) {
+// amend passes over the nodes that have lost their instances meanwhile.
+func (s *station) amend(nodes []*model.Node, change func(*store.Tx, *model.Node)) {
 	s.update(func(tx *store.Tx) {
 		for _, before := range nodes {
-			if old := tx.Nodes.Get(before.ID); old != nil && !before.Off {
-				node := *old
-				node.Off = off
-				put(tx, &node)
+			if node := tx.Nodes.Get(before.ID); node != nil && node.Instance == before.Instance {
+				change(tx, node)
 			}
 		}
 	})

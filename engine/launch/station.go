@@ -161,7 +161,8 @@ func (s *station) busy(timing timing) bool {
 func (s *station) retire() (retired bool) {
 	obsolete := func(state *store.State) bool {
 		cloud := state.Clouds.Get(s.id)
-		if state.Instances.Find(func(i *model.Instance) bool { return i.Cloud == s.id }) != nil {
+		if state.Instances.Find(func(i *model.Instance) bool { return i.Cloud == s.id }) != nil ||
+			state.Attempts.Find(func(a *model.Attempt) bool { return a.Cloud == s.id && a.Calm.IsZero() }) != nil {
 			return false
 		}
 		adapter, err := catalog.Adapter(state, cloud.Adapter)
@@ -172,11 +173,12 @@ func (s *station) retire() (retired bool) {
 		connection, err := s.Configs.Connect(state, adapter, config)
 		superseded := !samePlace(cloud, source{connection, cloud.Config}.cloud()) || state.Clouds.Find(func(c *model.Cloud) bool { return c.ID > s.id && samePlace(c, cloud) }) != nil
 		unused := state.HardwareProfiles.Find(func(p *model.HardwareProfile) bool { return p.Adapter == cloud.Adapter }) == nil
+		report := s.read()
 		// One that is out of reach would never see its attempts closed.
 		open := func(a *model.Attempt) bool {
-			return a.Cloud == s.id && (s.read().cannotList == "" || a.Calm.IsZero() || time.Since(a.Calm) < openFor)
+			return a.Cloud == s.id && (report.cannotList == "" || time.Since(a.Calm) < openFor)
 		}
-		return err == nil && (superseded || unused) && state.Attempts.Find(open) == nil && len(s.read().strays) == 0
+		return err == nil && (superseded || unused) && state.Attempts.Find(open) == nil && len(report.strays) == 0 && (!report.checked.IsZero() || report.cannotList != "")
 	}
 	return obsolete(s.Store.View()) && s.update(func(tx *store.Tx) {
 		if retired = obsolete(tx.State); retired {

@@ -23,6 +23,8 @@ const (
 	callLimit = 10 * time.Minute
 	// openFor is how long after its call an attempt's tag still marks a leftover.
 	openFor = time.Hour
+	// stopTime is how long an instance may take to stop.
+	stopTime = 15 * time.Minute
 	// coolFor is how long a type and zone without capacity are tried last.
 	coolFor = 5 * time.Minute
 )

@@ -64,3 +64,19 @@ func (l *Launcher) Claimant(state *store.State, token string) (*model.Node, erro
 	}
 	return node, err
 }
+
+// Enrolled ends the deadline of a node's instance, if it has one.
+func Enrolled(tx *store.Tx, node *model.Node) {
+	instance := tx.Instances.Get(node.Instance)
+	if instance == nil || instance.Proven {
+		return
+	}
+	instance = new(*instance)
+	instance.Proven = true
+	put(tx, instance)
+	if attempt := tx.Attempts.Get(instance.Attempt); attempt != nil && !attempt.Proven {
+		attempt = new(*attempt)
+		attempt.Proven = true
+		put(tx, attempt)
+	}
+}

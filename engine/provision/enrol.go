@@ -79,6 +79,7 @@ func (p *Provisioner) bind(ctx context.Context, token string, identity model.Ide
 		if b, err := p.bootOf(tx.State, token); err == nil && b.kit.IsImage() {
 			node.Booted = model.Booted{Kit: b.kit.ID, Version: b.Image}
 		}
+		launch.Enrolled(tx, node)
 		node.Identity, node.Wipe, node.Invitation, node.Off = &identity, nil, nil, false
 		return tx.Put(node)
 	})

@@ -33,6 +33,8 @@ type Attempt struct {
 	Calm time.Time `json:"calm,omitzero"`
 	// Fault is why some of its machines did not come.
 	Fault *Fault `json:"fault,omitempty"`
+	// Proven means that one of its machines has enrolled, so a loose disk with its tag may hold data.
+	Proven bool `json:"proven,omitempty"`
 	// Closed is set by a listing long after. What turns up with its tag from then on is someone's copy.
 	Closed bool `json:"closed,omitempty"`
 }
@@ -56,18 +58,24 @@ type Instance struct {
 	Type          string     `json:"type,omitempty"`
 	Zone          string     `json:"zone,omitempty"`
 	Spot          bool       `json:"spot,omitempty"`
+	// Allocated is stopped, and billed as if it ran.
+	Allocated bool `json:"allocated,omitempty"`
+	// Proven has no deadline any more, since it has enrolled or may have.
+	Proven bool `json:"proven,omitempty"`
+	// Stopping is when an admin last asked for a stop, which is then no loss.
+	Stopping time.Time `json:"stopping,omitzero"`
 	// Listed means that a listing has had it, so its absence from another is news.
 	Listed bool `json:"listed,omitempty"`
 	// Lost means that its node was failed because of its state.
 	Lost bool `json:"lost,omitempty"`
-	// Doomed is to be destroyed. Asked is when the adapter was told so, and is unset when that is due again.
+	// Doomed is to be destroyed. Asked is when the adapter accepted that, and is unset when that is due again.
 	Doomed bool      `json:"doomed,omitempty"`
 	Asked  time.Time `json:"asked,omitzero"`
 }
 
 // Bills reports whether it may be charged by the hour.
 func (i *Instance) Bills() bool {
-	return i.State == InstanceRequested || i.State == InstancePending || i.State == InstanceRunning
+	return i.State == InstanceRequested || i.State == InstancePending || i.State == InstanceRunning || i.Allocated
 }
 
 // Dooming returns a copy of i that is to be destroyed, and that belongs to node until it is.
@@ -80,6 +88,8 @@ func (i *Instance) Dooming(node ID) *Instance {
 // LaunchPlan makes a request one that the launcher works on.
 type LaunchPlan struct {
 	AllOrNothing bool `json:"allOrNothing,omitempty"`
+	// Released is when an all-or-nothing launch let its instances enrol.
+	Released time.Time `json:"released,omitzero"`
 	// Destinations replace the zones of the settings.
 	Destinations []string `json:"destinations,omitempty"`
 }

@@ -43,6 +43,10 @@ func instances(s *pane.Screen) {
 		return form.New("Adopt "+i.ID).With(software, hardware, form.Text("Name", "host-name", "").Hint("from the name format"), form.Given(form.Command{Args: form.Operands(i.ID)}))
 	})
 	list.Many(pane.Key("d", "destroy", "Destroy stray instances").Or("delete").Runs("delete-instance", api.DeleteInstance.Operation), func(chosen []*api.Instance) *form.Form {
+		if kept := only(chosen, func(i *api.Instance) bool { return i.Standing == api.Kept }); len(kept) > 0 {
+			s.Say(kept[0].ID + " is the instance of " + kept[0].Node + "; deleting that node destroys it.")
+			return nil
+		}
 		return form.Each("Destroy", "instance", chosen, target).Warn("They are DESTROYED, with their disks.")
 	})
 	list.Many(pane.Key("F", "", "Forget instances that cannot be deleted").Runs("delete-instance", api.DeleteInstance.Operation), func(chosen []*api.Instance) *form.Form {

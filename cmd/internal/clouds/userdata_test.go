@@ -1,12 +1,14 @@
 package clouds_test
 
 import (
+	"encoding/base64"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"cluster/tortuga/adapters/protocol"
+	"cluster/tortuga/cmd/internal/demo/rack"
 	"cluster/tortuga/cmd/internal/harness"
 	"cluster/tortuga/store/model"
 )
@@ -90,7 +92,13 @@ func TestTemplatesAreAddedToOurUserDataOrRefusedBeforeALaunch(t *testing.T) {
 	}
 	s.template("user_data_script_template", "echo hello")
 	s.refuses(add, "is not a script")
-	s.AwaitNodes(3, model.Provisioned)
+	s.template("cloud_init_script_template", "#cloud-config\n# caf\xe9")
+	s.refuses(add, "not UTF-8")
+	s.template("user_data_script_template", "#!/bin/sh\necho caf\xe9")
+	contains(t, s.userData(), base64.StdEncoding.EncodeToString([]byte("#!/bin/sh\necho caf\xe9")))
+	harness.Must(t, rack.WriteFiles(s.Root.Puppet(), map[string]string{"data/tortuga-compute.yaml": "tortuga::config::proxy_uri: http://127.0.0.1:9\ntortuga::config::proxy_user: a\ntortuga::config::proxy_password: b\n"}))
+	s.refuses(add, "proxy has a password")
+	s.AwaitNodes(4, model.Provisioned)
 }
 
 func TestUserDataMayFillThePlatformsLimitButNotPassIt(t *testing.T) {

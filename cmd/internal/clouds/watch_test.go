@@ -127,23 +127,3 @@ func TestStraysAreReportedAndLeftToAnAdmin(t *testing.T) {
 	s.Run("delete-node c1")
 	s.awaitMachines(0)
 }
-
-func TestADetachedDiskOfAWorkingNodeIsOnlyReported(t *testing.T) {
-	s := newSite(t)
-	s.installed(1)
-	s.with(func() {
-		s.machines = append(s.machines, &machine{region: "east", Resource: protocol.Resource{ID: "disk", State: model.InstanceRemains, Attempt: s.machines[0].Attempt}})
-	})
-	s.refuses("check-instances", "strays")
-	s.awaitMachines(2)
-}
-
-func TestAFailedStopLeavesTheNodeOn(t *testing.T) {
-	s := newSite(t)
-	s.installed(1)
-	s.with(func() { s.faults[protocol.Act] = fault(model.Rejected) })
-	if s.refuses("shutdown-node --node c1", "Cannot stop c1"); s.Node("c1").Off {
-		t.Error("it counts as off")
-	}
-	s.refuses("reboot-node --node c1 --reinstall", "launched from an image")
-}

@@ -8,6 +8,8 @@ import (
 	"mime/multipart"
 	"net"
 	"net/textproto"
+	"strings"
+	"unicode"
 
 	"al.essio.dev/pkg/shellescape"
 	"go.yaml.in/yaml/v3"
@@ -105,7 +107,7 @@ func joined(theirs, ours string) string {
 	for _, part := range [][2]string{{"site", theirs}, {"tortuga", "#!/bin/sh\n" + ours}} {
 		header := textproto.MIMEHeader{"Content-Type": {"text/plain; charset=utf-8"}, "Content-Disposition": {"attachment; filename=" + part[0]}}
 		text := part[1]
-		if len(text) != len([]rune(text)) { // cloud-init garbles what is not ASCII
+		if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) { // cloud-init garbles what is not ASCII
 			header.Set("Content-Transfer-Encoding", "base64")
 			text = base64.StdEncoding.EncodeToString([]byte(text))
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -70,12 +71,15 @@ func (p Plan) cloudInit() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if !utf8.ValidString(source) {
+		return "", p.unfit(cloudInitKey, "is not UTF-8 text; save it in that encoding")
+	}
 	address, _, _ := net.SplitHostPort(p.Join.Engine)
 	data, err := answers.RenderTemplate(filepath.Base(p.Settings[cloudInitKey]), cmp.Or(source, "\n"), map[string]any{
 		"installer": p.InstallerName, "installer_ip_address": address, "fqdn": p.FQDN, "insertnode_request": "",
 		"override_dns_domain": p.Settings.Bool("override_dns_domain"), "dns_domain": p.Settings["dns_domain"]})
 	if err != nil {
-		return "", p.unfit(cloudInitKey, "cannot be rendered (%v); correct it", err)
+		return "", p.unfit(cloudInitKey, "cannot be rendered (%v); correct it, and put any Jinja that is for cloud-init itself between {%% raw %%} and {%% endraw %%}", err)
 	}
 	switch data = strings.TrimLeft(data, " \t\n"); {
 	case strings.HasPrefix(strings.ToLower(data), "#cloud-config"):
