@@ -2,12 +2,12 @@ package netboot
 
 import (
 	"encoding/binary"
+	"errors"
 	"net"
 	"net/netip"
 	"slices"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
-	"github.com/insomniacslk/dhcp/iana"
 
 	"cluster/tortuga/store/model"
 )
@@ -25,6 +25,10 @@ type Lease struct {
 	Seconds  uint32
 	// Unproven means that the node has never run on this address.
 	Unproven bool
+	// Proxied means that another server gives the address. Address is then only the network.
+	Proxied bool
+	// GRUB is asked for in place of iPXE.
+	GRUB bool
 }
 
 // Stranger is an unknown machine that wants to boot.
@@ -41,7 +45,9 @@ type Leases interface {
 	// BootToken is the secret in the URLs of the boot that is starting.
 	BootToken(Lease, Platform) string
 	Saw(node model.ID, stage model.Stage, detail string)
-	NoLoader(node model.ID, platform Platform)
+	NoLoader(node model.ID, reason error)
+	// Took tells of the address that another server gave.
+	Took(Lease, netip.Addr)
 	InUse(Lease)
 	Stranger(Stranger)
 }
@@ -50,9 +56,10 @@ type Leases interface {
 // lease file: a machine is its MAC, whatever client identifier it sends, so its
 // firmware, installer and OS all get one address.
 type DHCP struct {
-	Cluster Leases
-	Loaders func() Loaders
-	Ports   model.Ports
+	Cluster  Leases
+	Loaders  func() Loaders
+	Handoffs *Handoffs
+	Ports    model.Ports
 	// Local are the installer's provisioning addresses on the interface.
 	Local []netip.Addr
 	// Check may be nil. It cannot see beyond a relay.
@@ -62,9 +69,9 @@ type DHCP struct {
 
 // Serve answers requests until conn closes.
 func (d *DHCP) Serve(conn *net.UDPConn) {
-	serveUDP(conn, &d.Meter, func(packet, _ []byte, _ netip.AddrPort) ([]byte, netip.AddrPort) {
+	serveUDP(conn, &d.Meter, func(packet, _ []byte, from netip.AddrPort) ([]byte, netip.AddrPort) {
 		request, err := dhcpv4.FromBytes(packet)
-		if err != nil {
+		if err != nil || !d.privileged(from) && d.opensHandoff(request) {
 			return nil, netip.AddrPort{}
 		}
 		reply := d.Reply(request)
@@ -73,6 +80,22 @@ func (d *DHCP) Serve(conn *net.UDPConn) {
 		}
 		return reply.ToBytes(), d.Destination(reply)
 	})
+}
+
+// privileged is true of the ports of DHCP's clients and relays, from which no ordinary user can send.
+func (d *DHCP) privileged(from netip.AddrPort) bool {
+	return from.Port() == d.Ports.DHCP || from.Port() == d.Ports.DHCP+1
+}
+
+// opensHandoff is true of a request that would let any program on the machine read a boot's token, or move its address.
+func (d *DHCP) opensHandoff(request *dhcpv4.DHCPv4) bool {
+	lease, known := d.Cluster.Lease(machineOf(request))
+	client, boots := firmwareOf(request)
+	if !known || !boots {
+		return false
+	}
+	choice, _ := d.choose(lease, client)
+	return choice.GRUB || lease.Proxied
 }
 
 // Destination follows RFC 2131 section 4.1. It never uses the request's source
@@ -90,15 +113,14 @@ func (d *DHCP) Destination(reply *dhcpv4.DHCPv4) netip.AddrPort {
 
 // Reply returns the answer to a request, or nil for none.
 func (d *DHCP) Reply(request *dhcpv4.DHCPv4) *dhcpv4.DHCPv4 {
-	if request.OpCode != dhcpv4.OpcodeBootRequest || request.HWType != iana.HWTypeEthernet ||
-		len(request.ClientHWAddr) != 6 || [6]byte(request.ClientHWAddr) == [6]byte{} {
+	mac := machineOf(request)
+	if mac == "" {
 		return nil
 	}
 	link := d.Local
 	if relay := ipOf(request.GatewayIPAddr); relay.IsValid() {
 		link = []netip.Addr{relay}
 	}
-	mac := model.MAC(request.ClientHWAddr.String())
 	lease, known := d.Cluster.Lease(mac)
 	if !known {
 		if client, boots := firmwareOf(request); boots && request.MessageType() == dhcpv4.MessageTypeDiscover {
@@ -108,10 +130,15 @@ func (d *DHCP) Reply(request *dhcpv4.DHCPv4) *dhcpv4.DHCPv4 {
 	}
 	// A client behind a relay renews without it, so it may arrive on any link.
 	holdsAddress := ipOf(request.ClientIPAddr) == lease.Address.Addr()
-	if !holdsAddress && !slices.ContainsFunc(link, lease.Address.Contains) {
+	if lease.Proxied && lease.Address.Contains(ipOf(request.ClientIPAddr)) {
+		return nil
+	} else if !holdsAddress && !slices.ContainsFunc(link, lease.Address.Contains) {
 		d.Cluster.Saw(lease.Node, model.StageFailed, "asked for an address on the network of "+link[0].String()+
 			" but belongs on "+lease.Address.Masked().String()+"; check its cable and VLAN")
 		return nil
+	}
+	if lease.Proxied {
+		return d.proxy(request, lease)
 	}
 	return d.answer(request, lease)
 }
@@ -158,9 +185,11 @@ func (d *DHCP) grant(request *dhcpv4.DHCPv4, lease Lease, kind dhcpv4.MessageTyp
 	}
 	// Leases to a running OS are routine, and no part of a boot.
 	if client, boots := firmwareOf(request); boots {
-		if !d.nameBootFile(reply, lease, client) {
-			d.Cluster.NoLoader(lease.Node, client.platform)
+		choice, named := d.nameBootFile(reply, lease, client)
+		if !named {
 			return nil
+		} else if choice.GRUB && kind == dhcpv4.MessageTypeAck {
+			d.Handoffs.open(lease.Address.Addr(), lease.Node, d.Cluster.BootToken(lease, client.platform), client.platform)
 		}
 		d.Cluster.Saw(lease.Node, stage, string(client.platform))
 		// Only for firmware: a running system may answer for itself from another card.
@@ -173,19 +202,35 @@ func (d *DHCP) grant(request *dhcpv4.DHCPv4, lease Lease, kind dhcpv4.MessageTyp
 
 // nameBootFile uses the BOOTP file field alone: old firmware overruns option
 // 67, and option 60 "PXEClient" sends UEFI looking for a proxy service.
-func (d *DHCP) nameBootFile(reply *dhcpv4.DHCPv4, lease Lease, client firmware) bool {
+func (d *DHCP) nameBootFile(reply *dhcpv4.DHCPv4, lease Lease, client firmware) (choice Choice, named bool) {
+	choice, err := d.choose(lease, client)
 	web := netip.AddrPortFrom(lease.Server, d.Ports.HTTP)
-	if client.scriptable {
+	switch {
+	case err != nil:
+		d.Cluster.NoLoader(lease.Node, err)
+	case client.scriptable:
 		reply.BootFileName = BootURL(web, d.Cluster.BootToken(lease, client.platform), scriptFile)
-		return true
-	}
-	loader, found := d.Loaders()[client.platform]
-	reply.BootFileName = loader.Name
-	if client.http {
-		reply.BootFileName = "http://" + web.String() + loaderPath + loader.Name
+	case client.http:
+		reply.BootFileName = "http://" + web.String() + loaderPath + choice.Name
 		set(reply, dhcpv4.OptionClassIdentifier, []byte("HTTPClient"))
+	default:
+		reply.BootFileName = choice.Name
 	}
-	return found
+	return choice, err == nil
+}
+
+var errGRUBByHTTP = errors.New("it uses HTTP boot, but the signed GRUB can fetch by TFTP only; set its firmware to boot by PXE")
+
+// choose returns no loader for an iPXE, which is one.
+func (d *DHCP) choose(lease Lease, client firmware) (Choice, error) {
+	if client.scriptable {
+		return Choice{}, nil
+	}
+	choice, err := d.Loaders().Choose(client.platform, lease.GRUB)
+	if choice.GRUB && client.http {
+		return Choice{}, errGRUBByHTTP
+	}
+	return choice, err
 }
 
 func newReply(request *dhcpv4.DHCPv4, lease Lease, kind dhcpv4.MessageType) *dhcpv4.DHCPv4 {

@@ -18,22 +18,27 @@ var (
 	knownMAC   = net.HardwareAddr{2, 0, 0, 0, 0, 1}
 	serverAddr = netip.MustParseAddr("10.0.0.1")
 	nodeAddr   = netip.MustParseAddr("10.0.0.2")
-	x86Loaders = Loaders{BIOS: {"undionly.kpxe", []byte("bios")}, UEFI: {"snponly.efi", bytes.Repeat([]byte("efi"), 3000)}}
+	x86Loaders = Loaders{"undionly.kpxe": {Data: []byte("bios")}, "snponly.efi": {Data: bytes.Repeat([]byte("efi"), 3000)}}
 )
 
 // oneNode is a cluster that knows one machine, and notes what it is told.
-type oneNode struct{ heard []string }
+type oneNode struct {
+	heard         []string
+	proxied, grub bool
+}
 
 func (c *oneNode) Lease(mac model.MAC) (Lease, bool) {
-	return Lease{Node: 1, Address: netip.PrefixFrom(nodeAddr, 24), Server: serverAddr, Router: serverAddr, HostName: "n1", Seconds: 600}, string(mac) == knownMAC.String()
+	return Lease{Node: 1, Address: netip.PrefixFrom(nodeAddr, 24), Server: serverAddr, Router: serverAddr, HostName: "n1", Seconds: 600,
+		Proxied: c.proxied, GRUB: c.grub}, string(mac) == knownMAC.String()
 }
 func (c *oneNode) BootToken(Lease, Platform) string { return "TOKEN" }
 func (c *oneNode) Saw(_ model.ID, stage model.Stage, detail string) {
 	c.heard = append(c.heard, string(stage)+" "+detail)
 }
-func (c *oneNode) NoLoader(_ model.ID, p Platform) { c.heard = append(c.heard, "no loader "+string(p)) }
-func (c *oneNode) InUse(Lease)                     { c.heard = append(c.heard, "declined") }
-func (c *oneNode) Stranger(s Stranger)             { c.heard = append(c.heard, "stranger "+string(s.MAC)) }
+func (c *oneNode) NoLoader(_ model.ID, why error) { c.heard = append(c.heard, why.Error()) }
+func (c *oneNode) Took(_ Lease, addr netip.Addr)  { c.heard = append(c.heard, "took "+addr.String()) }
+func (c *oneNode) InUse(Lease)                    { c.heard = append(c.heard, "declined") }
+func (c *oneNode) Stranger(s Stranger)            { c.heard = append(c.heard, "stranger "+string(s.MAC)) }
 
 func (c *oneNode) wants(t *testing.T, text string) {
 	t.Helper()
@@ -44,7 +49,7 @@ func (c *oneNode) wants(t *testing.T, text string) {
 
 func newDHCP() (*DHCP, *oneNode) {
 	cluster := &oneNode{}
-	return &DHCP{Cluster: cluster, Loaders: func() Loaders { return x86Loaders }, Ports: model.DefaultPorts, Local: []netip.Addr{serverAddr}}, cluster
+	return &DHCP{Cluster: cluster, Loaders: func() Loaders { return x86Loaders }, Handoffs: &Handoffs{}, Ports: model.DefaultPorts, Local: []netip.Addr{serverAddr}}, cluster
 }
 
 // exchange goes through the wire format both ways.
@@ -74,6 +79,7 @@ func option(code uint8, value string) dhcpv4.Modifier {
 	return dhcpv4.WithGeneric(dhcpv4.GenericOptionCode(code), []byte(value))
 }
 
+// F01, F03, F04, F07, F08, F10, F18, F20, F25
 func TestEachFirmwareGetsItsBootFile(t *testing.T) {
 	const script = "http://10.0.0.1:8008/boot/TOKEN/boot.ipxe"
 	type options = []dhcpv4.Modifier
@@ -91,6 +97,7 @@ func TestEachFirmwareGetsItsBootFile(t *testing.T) {
 		"HTTP boot":                    {options{option(60, "HTTPClient:Arch:00016"), option(93, "\x00\x10")}, "http://10.0.0.1:8008/loaders/snponly.efi"},
 		"iPXE on BIOS":                 {options{pxe, ipxe, option(175, "\x13\x01\x01\x18\x01\x01")}, script},
 		"iPXE on UEFI":                 {options{pxe, ipxe, option(93, "\x00\x07"), option(175, "\x13\x01\x01\x24\x01\x01")}, script},
+		"iPXE on UEFI 9":               {options{pxe, ipxe, option(93, "\x00\x09")}, script},
 		"iPXE on arm64":                {options{pxe, ipxe, option(93, "\x00\x0b")}, script},
 		"iPXE that keeps quiet":        {options{pxe, option(175, "\x13\x01\x01\x18\x01\x01")}, script},
 		"iPXE that cannot load Linux":  {options{pxe, ipxe, option(175, "\x13\x01\x01")}, "undionly.kpxe"},
@@ -108,16 +115,18 @@ func TestEachFirmwareGetsItsBootFile(t *testing.T) {
 	}
 }
 
+// F01, F02
 func TestNoFileIsNamedThatCannotBeServed(t *testing.T) {
 	for architecture, want := range map[string]string{"\x00\x0b": "arm64 UEFI", "\x00\x13": "arm64 UEFI", "\x00\x06": "firmware type 6", "\x01\x00": "firmware type 256"} {
 		server, cluster := newDHCP()
 		if reply := exchange(t, server, option(60, "PXEClient"), option(93, architecture)); reply != nil {
 			t.Errorf("%s was offered %q", want, reply.BootFileName)
 		}
-		cluster.wants(t, "no loader "+want)
+		cluster.wants(t, "no boot loader for "+want)
 	}
 }
 
+// F15
 func TestAMachineIsItsMACWhateverIdentifierItSends(t *testing.T) {
 	server, _ := newDHCP()
 	for _, identifier := range []string{"\x01" + string(knownMAC), "\xffsome DUID"} {
@@ -128,6 +137,7 @@ func TestAMachineIsItsMACWhateverIdentifierItSends(t *testing.T) {
 	}
 }
 
+// F12, F69
 func TestRequests(t *testing.T) {
 	type options = []dhcpv4.Modifier
 	request, own, us := dhcpv4.WithMessageType(dhcpv4.MessageTypeRequest), option(50, "\x0a\x00\x00\x02"), option(54, "\x0a\x00\x00\x01")
@@ -166,6 +176,7 @@ func TestRequests(t *testing.T) {
 	}
 }
 
+// F16
 func TestAnEmptyHardwareAddressIsNobody(t *testing.T) {
 	server, cluster := newDHCP()
 	pxe := option(60, "PXEClient")

@@ -21,6 +21,8 @@ type Names interface {
 	Records(name string) []model.DNSRecord
 	NameOf(netip.Addr) (string, bool)
 	Inside(netip.Addr) bool
+	// Shared reports whether an address is on a network that also has the site's machines.
+	Shared(netip.Addr) bool
 }
 
 // DNS answers for the cluster's zone and subnets, and forwards the rest.
@@ -151,6 +153,8 @@ func (d *DNS) lookUp(asked string, client netip.Addr) (records []dns.RR, apex st
 		}
 		if host, ok := d.cluster.NameOf(addr); ok {
 			records = []dns.RR{&dns.PTR{Hdr: header(asked, dns.TypePTR), Ptr: host + "."}}
+		} else if d.cluster.Shared(addr) {
+			return nil, ""
 		}
 		return records, parent(name)
 	}

@@ -21,6 +21,8 @@ func (someNames) Inside(addr netip.Addr) bool {
 	return addr.IsLoopback() || netip.MustParsePrefix("10.0.0.0/25").Contains(addr)
 }
 
+func (someNames) Shared(addr netip.Addr) bool { return addr.IsLoopback() }
+
 func (someNames) NameOf(addr netip.Addr) (string, bool) { return "n1.lab", addr == nodeAddr }
 
 func (someNames) Records(string) []model.DNSRecord { return nil }
@@ -47,6 +49,7 @@ func summarise(reply *dns.Msg) string {
 	return text
 }
 
+// F30, F35, F36
 func TestDNSAnswers(t *testing.T) {
 	server := NewDNS(someNames{}, nil)
 	for question, want := range map[string]string{
@@ -61,6 +64,7 @@ func TestDNSAnswers(t *testing.T) {
 		"2.0.0.10.in-addr.arpa. PTR":   "NOERROR n1.lab.",
 		"3.0.0.10.in-addr.arpa. PTR":   "NXDOMAIN soa:0.0.10.in-addr.arpa.",
 		"200.0.0.10.in-addr.arpa. PTR": "forwarded",
+		"9.0.0.127.in-addr.arpa. PTR":  "forwarded",
 		"gitlab. A":                    "forwarded",
 		". NS":                         "forwarded",
 	} {
@@ -85,6 +89,7 @@ func serveDNS(t *testing.T, address string, handler dns.Handler, udp func(*net.U
 	return addrPort(tcp.Addr())
 }
 
+// F32, F33
 func TestDNSFitsUDPAndIsWholeOverTCP(t *testing.T) {
 	site := dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
 		reply := new(dns.Msg).SetReply(query)
@@ -121,6 +126,7 @@ func TestDNSFitsUDPAndIsWholeOverTCP(t *testing.T) {
 	}
 }
 
+// F35
 func TestASilentUpstreamEndsInAnAnswerAndHoldsUpNoLocalName(t *testing.T) {
 	silent := addrPort(listenUDP(t, "127.0.0.5:0").LocalAddr())
 	server := NewDNS(someNames{}, func() []netip.AddrPort { return []netip.AddrPort{silent} })

@@ -1,7 +1,6 @@
 package netboot
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -55,15 +54,17 @@ func NewHTTP(cluster Boots, loaders func() Loaders, repos http.Handler) http.Han
 		ServeFile(w, r, file, err)
 	})
 	mux.HandleFunc("GET "+loaderPath+"{name}", func(w http.ResponseWriter, r *http.Request) {
-		loader, found := loaders().named(r.PathValue("name"))
-		if !found {
+		name := r.PathValue("name")
+		loader, err := loaders().open(name)
+		if err != nil {
 			http.NotFound(w, r)
 			return
 		}
+		defer loader.Close()
 		w.Header().Set("Content-Type", "application/efi")
-		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(loader.Data))
+		http.ServeContent(w, r, "", time.Time{}, loader)
 		if r.Method == http.MethodGet {
-			cluster.SentLoader(clientOf(r), loader.Name)
+			cluster.SentLoader(clientOf(r), name)
 		}
 	})
 	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {

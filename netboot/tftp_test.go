@@ -12,7 +12,10 @@ import (
 	"github.com/pin/tftp/v3"
 )
 
-type loaderCount struct{ sent atomic.Int32 }
+type loaderCount struct {
+	Boots
+	sent atomic.Int32
+}
 
 func (c *loaderCount) Inside(addr netip.Addr) bool   { return addr.IsLoopback() }
 func (c *loaderCount) SentLoader(netip.Addr, string) { c.sent.Add(1) }
@@ -25,9 +28,10 @@ func listenUDP(t *testing.T, address string) *net.UDPConn {
 	return conn
 }
 
+// F21, F23, F24, F26, F28
 func TestTFTP(t *testing.T) {
 	cluster, conn := &loaderCount{}, listenUDP(t, "127.0.0.2:0")
-	server := NewTFTP(cluster, func() Loaders { return x86Loaders }, 1500, new(Meter))
+	server := NewTFTP(cluster, func() Loaders { return x86Loaders }, &Handoffs{}, 1500, new(Meter))
 	go func() { _ = server.Serve(conn) }()
 
 	client, err := tftp.NewClient(conn.LocalAddr().String())
@@ -51,13 +55,13 @@ func TestTFTP(t *testing.T) {
 	_, err = firmware.WriteTo([]byte("\x00\x04\x00\x01"), conn.LocalAddr()) // a stray ACK
 	must(t, err)
 
-	for name, served := range map[string]bool{"snponly.efi": true, `\snponly.efi`: true, "//snponly.efi": true, "revocations.efi": false, `..\etc\passwd`: false, "/etc/passwd": false} {
+	for name, served := range map[string]bool{"snponly.efi": true, `\snponly.efi`: true, "//snponly.efi": true, "revocations.efi": false, `..\etc\passwd`: false, `..\snponly.efi`: false, "/etc/passwd": false} {
 		var got bytes.Buffer
 		transfer, err := client.Receive(name, "octet")
 		if err == nil {
 			_, err = transfer.WriteTo(&got)
 		}
-		if served && !bytes.Equal(got.Bytes(), x86Loaders[UEFI].Data) || !served && (err == nil || !strings.Contains(err.Error(), "code: 1")) {
+		if served && !bytes.Equal(got.Bytes(), x86Loaders["snponly.efi"].Data) || !served && (err == nil || !strings.Contains(err.Error(), "code: 1")) {
 			t.Errorf("%s: got %d bytes, %v", name, got.Len(), err)
 		}
 	}

@@ -30,7 +30,9 @@ func raiseNetwork(ctx context.Context, link api.Link) error {
 			continue
 		}
 		err := configureLink(link)
-		if !errors.Is(err, errNoLink) {
+		if err == nil && link.DHCP {
+			return awaitLease(ctx, link)
+		} else if !errors.Is(err, errNoLink) {
 			return err
 		}
 		if time.Now().After(deadline) {

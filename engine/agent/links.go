@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store/model"
 )
 
 const linksFile = StateDir + "/links.json"
@@ -41,7 +43,7 @@ func (h Host) setLinks(links []api.Link) error {
 	})
 	saved.Links = links
 	data, err := json.Marshal(saved)
-	return errors.Join(err, system(h).replace(linksFile, data, 0o600), saved.apply())
+	return errors.Join(err, system(h).replace(linksFile, data, 0o600), saved.apply(h))
 }
 
 // Has does not go by the device's name, since most machines have an eth0.
@@ -57,10 +59,14 @@ func (Host) Has(link api.Link) bool {
 // Restore needs no installer.
 func (h Host) Restore() error {
 	saved, err := h.loadLinks()
-	return errors.Join(err, saved.apply())
+	return errors.Join(err, saved.apply(h))
 }
 
-func (s savedLinks) apply() (err error) {
+// apply leaves bonds and VLANs to the running system, since the first stage has
+// no modules for them. Until then, the card that booted stands for its bond.
+func (s savedLinks) apply(h Host) (err error) {
+	running := h == "/"
+	defer keepLeases(s.Links)
 	// First, because deleting an address takes those that were added to its subnet after it along.
 	for _, old := range s.Retired {
 		link, missing := findLink(old)
@@ -75,10 +81,15 @@ func (s savedLinks) apply() (err error) {
 		}
 	}
 	for i, link := range s.Links {
-		if !link.Address.IsValid() {
+		if !link.Address.IsValid() && !link.DHCP || !running && i > 0 && (link.VLAN != 0 || link.Bond != nil) {
 			continue
 		}
-		if linkErr := configureLink(link); i > 0 && errors.Is(linkErr, errNoLink) {
+		var stackErr error
+		if running {
+			stackErr = stack(link, s.Links)
+		}
+		// Without its bond, the card alone still reaches the installer.
+		if linkErr := cmp.Or(stackErr, configureLink(link)); i > 0 && errors.Is(linkErr, errNoLink) {
 			slog.Warn("leaving an interface unconfigured", "error", linkErr)
 		} else {
 			err = errors.Join(err, linkErr)
@@ -105,10 +116,18 @@ func findLink(wanted api.Link) (netlink.Link, error) {
 	}
 	var found netlink.Link
 	for _, link := range links {
-		attrs := link.Attrs()
-		if wanted.MAC == "" && attrs.Name == wanted.Device || wanted.MAC != "" && attrs.HardwareAddr.String() == string(wanted.MAC) {
+		if isCard(link, wanted.Base()) {
 			// A bond or bridge shares its first port's MAC, and is the one to hold the address.
-			if found == nil || found.Attrs().MasterIndex == attrs.Index {
+			if found == nil || found.Attrs().MasterIndex == link.Attrs().Index {
+				found = link
+			}
+		}
+	}
+	if found != nil && wanted.VLAN != 0 {
+		parent := found.Attrs().Index
+		found = nil
+		for _, link := range links {
+			if vlan, is := link.(*netlink.Vlan); is && vlan.ParentIndex == parent && vlan.VlanId == wanted.VLAN {
 				found = link
 			}
 		}
@@ -119,11 +138,22 @@ func findLink(wanted api.Link) (netlink.Link, error) {
 	return found, nil
 }
 
+// isCard passes over VLANs when it goes by MAC, since they have their card's.
+func isCard(link netlink.Link, wanted api.Link) bool {
+	if wanted.MAC == "" {
+		return link.Attrs().Name == wanted.Device
+	}
+	return link.Type() != "vlan" && model.MACOf(link.Attrs().HardwareAddr) == wanted.MAC
+}
+
 // configureLink adds to what the OS has set up, and takes nothing away.
 func configureLink(wanted api.Link) error {
 	link, err := findLink(wanted)
 	if err != nil {
 		return err
+	}
+	if wanted.DHCP {
+		return netlink.LinkSetUp(link)
 	}
 	err = errors.Join(netlink.LinkSetUp(link), unlessThere(netlink.AddrAdd(link, addressOf(wanted))))
 	if err == nil && wanted.Gateway.IsValid() {

@@ -42,7 +42,13 @@ chroot /mnt/sysimage restorecon -R /usr/local/sbin /etc /root /var/lib/tortuga-a
 func (in Install) networkLines() string {
 	var lines []string
 	for i, link := range in.Links {
+		if i > 0 && (link.VLAN != 0 || link.Bond != nil) {
+			continue // the agent makes these on the installed system
+		}
 		method := "dhcp --nodns"
+		if i == 0 && !in.NameServer.IsValid() {
+			method = "dhcp"
+		}
 		if link.Address.IsValid() {
 			method = fmt.Sprintf("static --ip=%s --netmask=%s", link.Address.Addr(), model.Netmask(link.Address))
 		}
@@ -50,8 +56,11 @@ func (in Install) networkLines() string {
 		if i == 0 && in.NameServer.IsValid() {
 			line += " --nameserver=" + in.NameServer.String()
 		}
+		if i == 0 && !link.DHCP {
+			line += " --gateway=" + link.Gateway.String()
+		}
 		if i == 0 {
-			line += fmt.Sprintf(" --gateway=%s --hostname=%s --activate", link.Gateway, in.FQDN)
+			line += " --hostname=" + in.FQDN + " --activate"
 		} else {
 			line += " --nodefroute"
 		}

@@ -20,9 +20,11 @@ func (in Install) preseedArgs() []string {
 	link := in.Links[0]
 	host, domain, _ := strings.Cut(in.FQDN, ".")
 	args := []string{"auto=true", "priority=critical", "url=" + in.AnswersURL, "interface=auto", in.bootInterface(),
-		"hostname=" + host, "domain=" + domain, "netcfg/disable_autoconfig=true", "netcfg/confirm_static=true",
-		"netcfg/get_ipaddress=" + link.Address.Addr().String(), "netcfg/get_netmask=" + model.Netmask(link.Address),
-		"netcfg/get_gateway=" + link.Gateway.String()}
+		"hostname=" + host, "domain=" + domain}
+	if !link.DHCP {
+		args = append(args, "netcfg/disable_autoconfig=true", "netcfg/confirm_static=true", "netcfg/get_ipaddress="+link.Address.Addr().String(),
+			"netcfg/get_netmask="+model.Netmask(link.Address), "netcfg/get_gateway="+link.Gateway.String())
+	}
 	if in.NameServer.IsValid() {
 		args = append(args, "netcfg/get_nameservers="+in.NameServer.String())
 	}

@@ -69,9 +69,24 @@ type BootInfo struct {
 // has no Address where another server assigns one.
 type Link struct {
 	Address netip.Prefix `json:"address"`
-	Device  string       `json:"device"`
-	Gateway netip.Addr   `json:"gateway,omitzero"`
-	MAC     model.MAC    `json:"mac,omitempty"`
+	// Bond is the device itself, or what its VLAN is on.
+	Bond   *model.Bond `json:"bond,omitempty"`
+	Device string      `json:"device"`
+	// DHCP has the agent get and keep a lease. A Gateway then replaces the lease's.
+	DHCP    bool       `json:"dhcp,omitempty"`
+	Gateway netip.Addr `json:"gateway,omitzero"`
+	// MAC is that of the card, also for a VLAN on it.
+	MAC  model.MAC `json:"mac,omitempty"`
+	VLAN int       `json:"vlan,omitempty"`
+}
+
+// Base is the link that a VLAN is on, and any other link itself.
+func (l Link) Base() Link {
+	if l.VLAN == 0 {
+		return l
+	}
+	device, _ := model.SplitVLAN(l.Device)
+	return Link{Device: device, MAC: l.MAC, Bond: l.Bond}
 }
 
 // DiskReport comes from an OS installer that is about to partition.

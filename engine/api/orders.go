@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -30,9 +31,11 @@ const (
 type Hello struct {
 	Facts model.Facts `json:"facts"`
 	// Fresh is true of the agent's first connection since it started.
-	Fresh bool      `json:"fresh,omitempty"`
-	Ready Readiness `json:"ready"`
-	Usage Usage     `json:"usage"`
+	Fresh bool `json:"fresh,omitempty"`
+	// Leased are the addresses that it has from another DHCP server.
+	Leased []netip.Addr `json:"leased,omitempty"`
+	Ready  Readiness    `json:"ready"`
+	Usage  Usage        `json:"usage"`
 	// Working are the orders of earlier connections whose answers are still to come.
 	Working []uint64 `json:"working,omitempty"`
 }

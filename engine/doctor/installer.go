@@ -63,26 +63,30 @@ func (in Installer) ports() (checks []api.Check) {
 	return checks
 }
 
-func (in Installer) loaders() []api.Check {
+func (in Installer) loaders() (checks []api.Check) {
 	platforms := []netboot.Platform{netboot.BIOS, netboot.UEFI}
 	if in.State.OSKits.Find(func(kit *model.OSKit) bool { return kit.Arch == model.AArch64 }) != nil {
 		platforms = append(platforms, netboot.UEFIArm64)
 	}
-	var have, lack []string
-	for _, platform := range platforms {
-		if _, there := in.Loaders[platform]; there {
-			have = append(have, string(platform))
-		} else {
-			lack = append(lack, string(platform))
-		}
-	}
 	verdict := api.Doubt
-	if lack == nil {
-		return []api.Check{found("loaders", api.Sound, "found for %s", strings.Join(have, " and "))}
-	} else if have == nil && in.State.Enabled(model.DHCPComponent) {
+	if !in.Loaders.Any() && in.State.Enabled(model.DHCPComponent) {
 		verdict = api.Problem
 	}
-	return []api.Check{found("loaders", verdict, "there is none for %s; %s, or put one in %s", strings.Join(lack, " or "), netboot.InstallLoaders, in.Root.Loaders())}
+	secure := in.State.HardwareProfiles.Find(func(profile *model.HardwareProfile) bool { return profile.Loader == model.GRUBLoader })
+	var have []string
+	for _, platform := range platforms {
+		if _, err := in.Loaders.Choose(platform, false); err != nil {
+			checks = append(checks, found("loaders", verdict, "%v", err))
+		} else if _, err := in.Loaders.Choose(platform, secure != nil); err != nil {
+			checks = append(checks, found("loaders", api.Doubt, "hardware profile %s asks for GRUB, but %v", secure.Name, err))
+		} else {
+			have = append(have, string(platform))
+		}
+	}
+	if checks == nil {
+		return []api.Check{found("loaders", api.Sound, "found for %s", strings.Join(have, " and "))}
+	}
+	return checks
 }
 
 func (in Installer) interfaces() (checks []api.Check) {
@@ -125,8 +129,12 @@ func (in Installer) otherServers(ctx context.Context) []api.Check {
 			switch servers, err := netboot.OtherDHCPServers(ctx, device); {
 			case err != nil:
 				checks[i] = found("other DHCP", api.Doubt, "cannot listen on %s (%v); that needs root and an interface that is up", device, err)
+			case in.proxies(device) && servers == nil:
+				checks[i] = found("other DHCP", api.Doubt, "none answers on %s, where nodes need one; that is right only if it ignores unknown machines", device)
+			case in.proxies(device):
+				checks[i] = found("other DHCP", api.Sound, "%v gives the addresses on %s", servers, device)
 			case servers != nil:
-				checks[i] = found("other DHCP", api.Problem, "%v also answers on %s, and nodes may take its addresses; stop it, or have it ignore them", servers, device)
+				checks[i] = found("other DHCP", api.Problem, "%v also answers on %s, and nodes may take its addresses; stop it, have it ignore them, or leave the addresses to it with 'update-network --dhcp'", servers, device)
 			default:
 				checks[i] = found("other DHCP", api.Sound, "none answers on %s", device)
 			}
@@ -134,6 +142,12 @@ func (in Installer) otherServers(ctx context.Context) []api.Check {
 	}
 	probes.Wait()
 	return checks
+}
+
+func (in Installer) proxies(device string) bool {
+	return slices.ContainsFunc(in.State.Installer().NICs, func(nic model.NIC) bool {
+		return nic.Interface() == device && in.State.Networks.Get(nic.Network).Proxied()
+	})
 }
 
 func clock() api.Check {

@@ -81,12 +81,26 @@ func chooseWayIn(state *store.State, pair profilePair, in api.NewNodes, blank *m
 		if state.OSKitFor(pair.software, 0).InstallsToDisk() {
 			blank.Wipe = &model.Grant{BlankOnly: blank.Discover}
 		}
-		return CheckBootable(state, pair.hardware)
+		if err := CheckBootable(state, pair.hardware); err != nil || !blank.Discover {
+			return err
+		}
+		return checkDiscoverable(state, pair.hardware)
 	}
 	if !pair.hardware.Remote && len(pair.hardware.Networks) == 0 {
 		return model.Errorf(model.NetworkNotFound, "Hardware profile [%[1]s] has no network; attach one with --add-network, or for machines elsewhere run 'update-hardware-profile %[1]s --location remote'", pair.hardware.Name)
 	}
 	return nil
+}
+
+// checkDiscoverable keeps the site's own machines from being taken for nodes, and wiped.
+func checkDiscoverable(state *store.State, hardware *model.HardwareProfile) error {
+	if slices.ContainsFunc(hardware.Networks, func(a model.Attachment) bool {
+		network := state.Networks.Get(a.Network)
+		return network.Boots() && !network.Proxied()
+	}) {
+		return nil
+	}
+	return model.Errorf(model.InvalidArgument, "Hardware profile [%s] boots beside another DHCP server, where the next machine to boot could be anybody's; name the machines with --mac-addr or --mac-file", hardware.Name)
 }
 
 func hasMAC(node api.NewNode) bool {

@@ -92,7 +92,7 @@ func parseNIC(nic api.NewNodeNIC) (mac model.MAC, addr netip.Addr, err error) {
 }
 
 // slotFor picks a NIC by device, else by the network of addr, else the next
-// that can boot, else the next.
+// that can boot, else the next. A VLAN comes last, since it has no MAC of its own.
 func slotFor(state *store.State, nics []model.NIC, used []int, device string, addr netip.Addr) int {
 	best, bestRank := -1, 0
 	for i, nic := range nics {
@@ -101,8 +101,13 @@ func slotFor(state *store.State, nics []model.NIC, used []int, device string, ad
 		case slices.Contains(used, i) || device != "" && device != nic.Device:
 			continue
 		case network != nil && network.Prefix.Contains(addr):
-			rank = 3
+			rank = 5
+		case isVLAN(nic):
+		case network.Boots() && !network.Proxied():
+			rank = 4
 		case network.Boots():
+			rank = 3
+		default:
 			rank = 2
 		}
 		if rank > bestRank {
@@ -110,4 +115,9 @@ func slotFor(state *store.State, nics []model.NIC, used []int, device string, ad
 		}
 	}
 	return best
+}
+
+func isVLAN(nic model.NIC) bool {
+	_, number := model.SplitVLAN(nic.Device)
+	return number != 0
 }

@@ -22,7 +22,7 @@ func Claim(tx *store.Tx, mac model.MAC, arch model.Arch, link []netip.Addr) erro
 	waiting := tx.Nodes.Unclaimed.Find(func(node *model.Node) bool {
 		slot = slices.IndexFunc(node.NICs, func(nic model.NIC) bool {
 			network := tx.Networks.Get(nic.Network)
-			return network.Boots() && slices.ContainsFunc(link, network.Prefix.Contains)
+			return network.Boots() && !network.Proxied() && slices.ContainsFunc(link, network.Prefix.Contains)
 		})
 		kit := tx.OSKitOf(node)
 		return slot >= 0 && (kit == nil || kit.Arch == arch) && tx.Now.Before(tx.Requests.Get(node.Request).Deadline)
@@ -86,12 +86,9 @@ func AvoidAddress(tx *store.Tx, addr netip.Addr) error {
 	if err != nil {
 		return err
 	}
-	node := *holder
-	node.NICs = slices.Clone(node.NICs)
-	node.NICs[slot].IP = free
 	network.Declined = append(slices.Clip(network.Declined), addr)
 	if err := tx.Put(&network); err != nil {
 		return err
 	}
-	return tx.Put(&node)
+	return tx.Put(withAddress(holder, slot, free))
 }

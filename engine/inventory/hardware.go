@@ -75,8 +75,8 @@ func UpdateHardwareProfile(tx *store.Tx, in api.HardwareProfileChange) (view api
 
 func checkMayChange(state *store.State, profile *model.HardwareProfile, in api.HardwareProfileChange) error {
 	places := cmp.Or(in.Adapter, in.AdapterConfig, in.Hypervisor, in.Location) != nil || in.Cost != nil ||
-		len(in.AddNetworks)+len(in.DeleteNetworks)+len(in.AddProvisioningNICs)+len(in.DeleteProvisioningNICs) > 0
-	boots := cmp.Or(in.Kernel, in.Initrd, in.KernelParams) != nil || in.SoftwareOverride != nil
+		len(in.AddNetworks)+len(in.DeleteNetworks)+len(in.AddProvisioningNICs)+len(in.DeleteProvisioningNICs)+len(in.AddBonds)+len(in.DeleteBonds) > 0
+	boots := cmp.Or(in.Kernel, in.Initrd, in.KernelParams, in.BootLoader) != nil || in.SoftwareOverride != nil
 	actor := state.Actor
 	switch {
 	case profile.Name == model.InstallerProfile && (places || in.NameFormat != nil):
@@ -125,10 +125,28 @@ func changeHardware(tx *store.Tx, profile model.HardwareProfile, in api.Hardware
 	if profile.ProvisioningNICs, err = changeProvisioningNICs(tx.State, profile.ProvisioningNICs, in); err != nil {
 		return view, err
 	}
+	if err := cmp.Or(changeBonds(&profile, in), changeLoader(&profile, in.BootLoader)); err != nil {
+		return view, err
+	}
 	if err := tx.Put(&profile); err != nil {
 		return view, err
 	}
 	return hardwareView(tx.State, &profile), nil
+}
+
+func changeLoader(profile *model.HardwareProfile, text *string) error {
+	if text == nil {
+		return nil
+	}
+	switch loader := model.BootLoader(strings.ToLower(*text)); loader {
+	case model.AutoLoader:
+		profile.Loader = ""
+	case model.GRUBLoader:
+		profile.Loader = loader
+	default:
+		return model.Errorf(model.InvalidArgument, "Unknown boot loader %q; use auto, or grub for Secure Boot", *text)
+	}
+	return nil
 }
 
 func changePlace(state *store.State, profile *model.HardwareProfile, in api.HardwareProfileChange) error {
@@ -189,6 +207,10 @@ func hardwareView(state *store.State, profile *model.HardwareProfile) api.Hardwa
 		SoftwareOverride: profile.SoftwareOverride, Location: api.OnSite, InstallType: "package", Cost: profile.Cost,
 		Adapter: api.Named{Name: catalog.AdapterOf(profile)}, Tags: tagsView(profile.Tags), Admins: adminsOf(state, profile.ID),
 		ProvisioningNICs: []api.ProvisioningNIC{}, Networks: []api.Network{}, Nodes: []api.Node{}}
+	view.BootLoader = profile.Loader
+	for _, bond := range profile.Bonds {
+		view.Bonds = append(view.Bonds, bond.String())
+	}
 	if profile.Remote {
 		view.Location, view.InstallType = api.OffSite, "bootstrap"
 	}

@@ -87,7 +87,7 @@ func nodeOn(state *store.State, network *model.Network) *model.Node {
 }
 
 func changeKind(state *store.State, network *model.Network, in api.NetworkChange) error {
-	booted := network.Boots()
+	before := *network
 	assign(&network.UsingDHCP, in.UsingDHCP)
 	if in.Type != nil {
 		kind := api.NetworkType(strings.ToLower(*in.Type))
@@ -98,12 +98,17 @@ func changeKind(state *store.State, network *model.Network, in api.NetworkChange
 	if nic, attached := InstallerNICOn(state, network.ID); attached && network.Public {
 		return model.Errorf(model.NetworkInUse, "Network [%s] is that of the provisioning interface [%s]; to stop serving it, run delete-nic", network, nic.Device)
 	}
-	if booted && !network.Boots() && network.ID != 0 {
-		if node := nodeOn(state, network); node != nil {
-			return model.Errorf(model.NetworkInUse, "Nodes such as [%s] get their addresses on network [%s] from Tortuga, and would lose them; delete those nodes first", node.Name, network)
-		}
+	if network.ID == 0 || !before.Boots() || network.Boots() && before.UsingDHCP == network.UsingDHCP {
+		return nil
 	}
-	return nil
+	switch node := nodeOn(state, network); {
+	case node == nil:
+		return nil
+	case before.UsingDHCP:
+		return model.Errorf(model.NetworkInUse, "Nodes such as [%s] boot on network [%s] with addresses from another server; delete those nodes first", node.Name, network)
+	default:
+		return model.Errorf(model.NetworkInUse, "Nodes such as [%s] get their addresses on network [%s] from Tortuga, and would lose them; delete those nodes first", node.Name, network)
+	}
 }
 
 // changeVLAN keeps the two among the options, where Univa's Tortuga has them.

@@ -17,6 +17,7 @@ import (
 // Greet follows each connection of an agent.
 func (p *Provisioner) Greet(id model.ID, hello api.Hello) {
 	p.with(id, func(live *liveNode) { live.excused = time.Time{} })
+	p.noteLeases(id, hello.Leased)
 	facts, node := hello.Facts.Bounded(), p.store.View().Nodes.Get(id)
 	if node == nil {
 		return

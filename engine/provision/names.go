@@ -15,6 +15,9 @@ func (p *Provisioner) Zone() string { return p.store.View().Settings().DNSZone }
 // Inside reports whether an address is on one of the cluster's networks.
 func (p *Provisioner) Inside(addr netip.Addr) bool { return p.store.View().NetworkOf(addr) != nil }
 
+// Shared reports whether another server gives out the addresses around one.
+func (p *Provisioner) Shared(addr netip.Addr) bool { return p.store.View().NetworkOf(addr).Proxied() }
+
 // Addresses answers for a node, and for the installer's name on one network.
 func (p *Provisioner) Addresses(name string, client netip.Addr) []netip.Addr {
 	state := p.store.View()

@@ -77,7 +77,7 @@ func (p *Provisioner) checkReady(b *boot, platform netboot.Platform) error {
 	if platform.Arch() != b.kit.Arch {
 		return fmt.Errorf("the machine has %s but its OS is %s; add it with a software profile for %s", platform, b.kit.OSSpec(), platform.Arch())
 	}
-	if gateway := linkOf(b.state, b.nic).Gateway; !gateway.IsValid() {
+	if link := linkOf(b.state, b.nic); !link.DHCP && !link.Gateway.IsValid() {
 		return fmt.Errorf("its network has no route to the installer; run 'update-network --network %s --gateway ADDRESS'", b.state.Networks.Get(b.nic.Network))
 	}
 	var files []string

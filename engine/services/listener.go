@@ -21,6 +21,7 @@ import (
 const (
 	apiService  = "api"
 	dhcpService = "dhcp"
+	pxeService  = "pxe"
 	tftpService = "tftp"
 	httpService = "http"
 	dnsService  = "dns"
@@ -72,6 +73,10 @@ func wanted(state *store.State) []*listener {
 			}
 			dhcp := want(dhcpService, hears, ports.DHCP)
 			dhcp.local, dhcp.ports = append(dhcp.local, nic.IP), ports
+			// A proxied network may be behind a relay, and so reach any of our addresses.
+			if state.Networks.Find((*model.Network).Proxied) != nil {
+				want(pxeService, nic.IP, netboot.BootServerPort).ports = ports
+			}
 			want(tftpService, nic.IP, ports.TFTP)
 			want(httpService, nic.IP, ports.HTTP)
 		}
@@ -147,7 +152,7 @@ func (l *listener) bind() (bound sockets, err error) {
 		})
 		return errors.Join(err, controlErr)
 	}}
-	if l.name == dhcpService || l.name == tftpService || l.name == dnsService || l.name == ntpService {
+	if l.name == dhcpService || l.name == pxeService || l.name == tftpService || l.name == dnsService || l.name == ntpService {
 		conn, err := config.ListenPacket(context.Background(), "udp4", l.address.String())
 		if err != nil {
 			return bound, l.explain("UDP", err)

@@ -23,7 +23,7 @@ func (s *Supervisor) serve(l *listener, bound sockets) (stop func()) {
 	switch l.name {
 	case dhcpService:
 		check, err := netboot.NewAddressCheck(&l.link, s.Cluster.InUse) // not on loopback, or without root
-		server := &netboot.DHCP{Cluster: s.Cluster, Loaders: loaders, Ports: l.ports, Local: l.local, Check: check}
+		server := &netboot.DHCP{Cluster: s.Cluster, Loaders: loaders, Handoffs: &s.handoffs, Ports: l.ports, Local: l.local, Check: check}
 		l.meter = &server.Meter
 		go server.Serve(bound.udp)
 		if err == nil {
@@ -32,9 +32,13 @@ func (s *Supervisor) serve(l *listener, bound sockets) (stop func()) {
 				_ = check.Close()
 			}
 		}
+	case pxeService:
+		server := &netboot.DHCP{Cluster: s.Cluster, Loaders: loaders, Ports: l.ports}
+		l.meter = &server.Meter
+		go server.ServeBootServer(bound.udp)
 	case tftpService:
 		l.meter = new(netboot.Meter)
-		server := netboot.NewTFTP(s.Cluster, loaders, l.link.MTU, l.meter)
+		server := netboot.NewTFTP(s.Cluster, loaders, &s.handoffs, l.link.MTU, l.meter)
 		go func() { _ = server.Serve(bound.udp) }()
 		return func() {
 			go server.Shutdown() // it waits for the transfers under way

@@ -36,12 +36,13 @@ type Supervisor struct {
 	API http.Handler
 	TLS *tls.Config
 	NAT nat.Table
-	// LoaderDirs are searched for iPXE.
+	// LoaderDirs are searched for iPXE, shim and GRUB.
 	LoaderDirs []string
 	// ResolvConf names the upstream name servers, unless the settings do.
 	ResolvConf string
 
 	loaders   atomic.Pointer[netboot.Loaders]
+	handoffs  netboot.Handoffs
 	upstreams atomic.Pointer[[]netip.AddrPort]
 
 	mu         sync.Mutex
@@ -75,7 +76,7 @@ func (s *Supervisor) Check(tx *store.Tx) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switchedOn := tx.Enabled(model.DHCPComponent) && (tx.Before.Settings() == nil || !tx.Before.Enabled(model.DHCPComponent))
-	if switchedOn && len(netboot.FindLoaders(s.LoaderDirs)) == 0 {
+	if switchedOn && !netboot.FindLoaders(s.LoaderDirs).Any() {
 		return model.Errorf(model.FileMissing, "No boot loader was found in %s; %s and try again", strings.Join(s.LoaderDirs, ", "), netboot.InstallLoaders)
 	}
 	before, now := tx.Before.Settings(), tx.Settings()

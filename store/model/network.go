@@ -104,7 +104,13 @@ func (n *Network) IndexOf(addr netip.Addr) (int, bool) {
 }
 
 // Boots reports whether Tortuga answers DHCP on the network. n may be nil.
-func (n *Network) Boots() bool { return n != nil && !n.Public && !n.UsingDHCP }
+func (n *Network) Boots() bool { return n != nil && !n.Public }
+
+// Proxied reports whether those answers name only the boot file. n may be nil.
+func (n *Network) Proxied() bool { return n.Boots() && n.UsingDHCP }
+
+// Leaves reports whether a NIC's address is left to another server. n may be nil.
+func (n *Network) Leaves(nic NIC) bool { return n != nil && n.UsingDHCP && !nic.Pinned }
 
 // Reserved reports whether addr belongs to something that is not a node.
 func (n *Network) Reserved(addr netip.Addr) bool {

@@ -92,8 +92,8 @@ type Launch struct {
 // Options returns a copy of the node's Launch, which is zero if it has none.
 func (n *Node) Options() Launch { return *cmp.Or(n.Launch, &Launch{}) }
 
-// NIC is a node's interface. It has no IP where another server assigns one, and
-// a remote node's has no Network.
+// NIC is a node's interface. Where another server assigns its IP, that is the
+// last one seen, if any. A remote node's has no Network.
 type NIC struct {
 	Device  string     `json:"device"`
 	MAC     MAC        `json:"mac,omitempty"`

@@ -32,6 +32,9 @@ type HardwareProfile struct {
 	SoftwareOverride bool `json:"softwareOverride"`
 	// Networks are ordered by device; a node gets one NIC for each.
 	Networks []Attachment `json:"networks,omitempty"`
+	Bonds    []Bond       `json:"bonds,omitempty"`
+	// Loader is empty for AutoLoader.
+	Loader BootLoader `json:"loader,omitempty"`
 	// ProvisioningNICs are installer addresses. The first serves nodes on
 	// networks that the installer reaches only through a router.
 	ProvisioningNICs []netip.Addr `json:"provisioningNics,omitempty"`
@@ -48,6 +51,17 @@ type HardwareProfile struct {
 	// LocalBootParams is only kept for scripts: iPXE needs none to leave for the disk.
 	LocalBootParams string `json:"localBootParams,omitempty"`
 }
+
+// BootLoader is what a profile's UEFI machines start with.
+type BootLoader string
+
+// The choices.
+const (
+	// AutoLoader is iPXE, or GRUB for an architecture that has no iPXE.
+	AutoLoader BootLoader = "auto"
+	// GRUBLoader is the distribution's signed shim and GRUB, which Secure Boot needs.
+	GRUBLoader BootLoader = "grub"
+)
 
 // Attachment puts a device of the node on a network.
 type Attachment struct {

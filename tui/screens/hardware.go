@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
@@ -55,6 +56,8 @@ func (h hardwareForms) write(sheet *pane.Sheet, p *api.HardwareProfile) {
 	sheet.Fact("Name format", string(p.NameFormat))
 	sheet.Fact("Mapped to", cmp.Or(joined(mapped, softwareName), "no software profile that you can see"))
 	sheet.Fact("Networks", cmp.Or(joined(p.Networks, attachment), "none"))
+	sheet.Fact("Bonds", strings.Join(p.Bonds, ", "))
+	sheet.Fact("Boot loader", string(p.BootLoader))
 	sheet.Fact("Served from", joined(p.ProvisioningNICs, provisioningAddress))
 	sheet.Fact("Adapter", p.Adapter.Name+", profile "+cmp.Or(p.AdapterConfig, model.DefaultConfig)+", "+string(p.Location))
 	sheet.Fact("Cost", when(p.Cost > 0, costOf(p)+" an hour for each node"))
@@ -68,16 +71,16 @@ func (h hardwareForms) create() *form.Form {
 	if slices.ContainsFunc(*h.networks, func(network api.Network) bool { return network.Installer != nil }) {
 		defaults = form.OneOf("Default network", "yes", form.Option{Name: "yes", Flag: "defaults"}, form.Option{Name: "no"}).Always()
 	}
-	f := form.New("Create a hardware profile").With(h.fields(blank, "", "")...)
+	f := form.New("Create a hardware profile").With(h.fields(blank, "", "", "")...)
 	f.Fields = slices.Insert(f.Fields, 3, defaults)
 	return f
 }
 
 func (h hardwareForms) edit(p *api.HardwareProfile) *form.Form {
-	return form.New("Edit hardware profile "+p.Name, p.Name).Edits(p.ID, p.Revision).With(h.fields(p, "delete-network", "delete-provisioning-nic")...)
+	return form.New("Edit hardware profile "+p.Name, p.Name).Edits(p.ID, p.Revision).With(h.fields(p, "delete-network", "delete-provisioning-nic", "delete-bond")...)
 }
 
-func (h hardwareForms) fields(p *api.HardwareProfile, deleteNetwork, deleteNIC string) []*form.Field {
+func (h hardwareForms) fields(p *api.HardwareProfile, deleteNetwork, deleteNIC, deleteBond string) []*form.Field {
 	known := joined(*h.networks, func(network api.Network) string { return prefixOf(&network) })
 	return slices.Concat([]*form.Field{
 		nameField(p.Name),
@@ -94,6 +97,8 @@ func (h hardwareForms) fields(p *api.HardwareProfile, deleteNetwork, deleteNIC s
 		form.Text("Cost", "cost", costOf(p)),
 		form.Pick("Hypervisors", "hypervisor-profile", p.Hypervisor, orNone(withoutInstaller(each(*h.software, softwareName)))...),
 		form.List("Served from", "add-provisioning-nic", deleteNIC, each(p.ProvisioningNICs, provisioningAddress)),
+		form.List("Bonds", "add-bond", deleteBond, p.Bonds).Explain("Each as DEVICE=PORT+PORT/MODE, such as bond0=eth0+eth1/802.3ad."),
+		form.Pick("Boot loader", "boot-loader", string(cmp.Or(p.BootLoader, model.AutoLoader)), string(model.AutoLoader), string(model.GRUBLoader)),
 		form.Text("Local boot text", "local-boot-parameters", p.LocalBootParams),
 	})
 }

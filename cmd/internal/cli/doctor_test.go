@@ -28,7 +28,7 @@ func TestTheDoctorGroupsStuckNodesAndChecksTheInstaller(t *testing.T) {
 	c.AwaitState("n4", model.Failed)
 	result := c.Try("doctor")
 	equal(t, result.Code, 1)
-	contains(t, result.Out, "problem  n[3-4]\n         There is no boot loader for arm64 UEFI.\n         Install iPXE")
+	contains(t, result.Out, "problem  n[3-4]\n         There is no boot loader for arm64 UEFI.\n         From the nodes' distribution, copy shimaa64.efi.signed")
 	if strings.Contains(result.Out, "n2") {
 		t.Errorf("a node that is only off counts as stuck:\n%s", result.Out)
 	}

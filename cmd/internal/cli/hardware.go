@@ -59,6 +59,7 @@ func updateHardwareProfile() *cobra.Command {
 	profileUpdateFlags(command, &input.ProfileChange)
 	flags := command.Flags()
 	flags.StringArrayVar(&input.DeleteNetworks, "delete-network", nil, "detach `ADDRESS/NETMASK/DEVICE`")
+	flags.StringArrayVar(&input.DeleteBonds, "delete-bond", nil, "forget the bond `DEVICE`")
 	flags.StringArrayVar(&input.DeleteProvisioningNICs, "delete-provisioning-nic", nil, "undo --add-provisioning-nic `ADDRESS`")
 	return command
 }
@@ -75,7 +76,9 @@ func hardwareFlags(command *cobra.Command, change *api.HardwareProfileChange) {
 	optional(flags, &change.NameFormat, "name-format", verbatim, "the `FORMAT` of node names: #NN counts, #RR is the rack, * takes given names (default compute-#NN)")
 	optional(flags, &change.SoftwareOverride, "software-override-allowed", strconv.ParseBool, "whether a software profile's kernel, initrd and parameters win, `true|false`")
 	optional(flags, &change.Location, "location", verbatim, "whether nodes are on the provisioning networks, `local|remote`")
-	flags.StringArrayVar(&change.AddNetworks, "add-network", nil, "attach `ADDRESS/NETMASK/DEVICE`, where DEVICE is on the node")
+	flags.StringArrayVar(&change.AddNetworks, "add-network", nil, "attach `ADDRESS/NETMASK/DEVICE`, where DEVICE is on the node; eth0.100 is a VLAN")
+	flags.StringArrayVar(&change.AddBonds, "add-bond", nil, "join cards of the node, as `DEVICE=PORT+PORT[/MODE]` (default mode active-backup)")
+	optional(flags, &change.BootLoader, "boot-loader", verbatim, "what UEFI machines start with, `auto|grub`; Secure Boot needs grub")
 	flags.StringArrayVar(&change.AddProvisioningNICs, "add-provisioning-nic", nil, "the installer `ADDRESS` that serves nodes behind a relay")
 	optional(flags, &change.Adapter, "resource-adapter", verbatim, "the `ADAPTER` that makes the nodes")
 	const config = "default-resource-adapter-configuration-profile"
@@ -128,6 +131,12 @@ func printHardware(in *invocation, profile api.HardwareProfile) {
 	if profile.Location != api.OnSite || profile.Adapter.Name != model.DefaultAdapter {
 		in.line("  - Resource adapter: %s (location: %s, cost: %s)", profile.Adapter.Name, profile.Location, strconv.FormatFloat(profile.Cost, 'f', -1, 64))
 		in.line("      - Default configuration profile: %s", cmp.Or(profile.AdapterConfig, model.DefaultConfig))
+	}
+	if profile.BootLoader != "" {
+		in.line("  - Boot loader: %s", profile.BootLoader)
+	}
+	for _, bond := range profile.Bonds {
+		in.line("  - Bond: %s", bond)
 	}
 	if profile.Hypervisor != "" {
 		in.line("  - Hypervisor profile: %s", profile.Hypervisor)

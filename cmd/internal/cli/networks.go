@@ -36,7 +36,7 @@ func networkCommand(route api.Route[api.NetworkChange, api.Network], command *co
 	optional(flags, &input.Gateway, "gateway", verbatim, "the nodes' default router, an `ADDRESS` (default the installer)")
 	optional(flags, &input.StartIP, "start-ip", verbatim, "the first `ADDRESS` to give to nodes")
 	optional(flags, &input.Increment, "increment", parseNumber, "the `STEP` between nodes' addresses (default 1)")
-	choice(flags, &input.UsingDHCP, "dhcp", true, "another server assigns the addresses")
+	choice(flags, &input.UsingDHCP, "dhcp", true, "another server assigns the addresses, and Tortuga only names the boot file")
 	choice(flags, &input.UsingDHCP, "static", false, "Tortuga assigns them (the default)")
 	yesOrNo(flags, &input.NAT, "nat", "let nodes reach other networks under the installer's address")
 	optional(flags, &input.Suffix, "suffix", verbatim, "the `TEXT` that follows the installer's short name on it, such as -ib")

@@ -57,6 +57,7 @@ func TestTheLowestFreeNameAndAddressAreGiven(t *testing.T) {
 	equal(t, c.names(), "n1:10 n2:14 n3:16 n4:18")
 }
 
+// F39, F42
 func TestRefusalsSayWhatToDoAndChangeNothing(t *testing.T) {
 	c := newCluster(t)
 	c.add(1)
@@ -113,6 +114,7 @@ func TestLocksAndMinimum(t *testing.T) {
 	equal(t, len(harness.Decode[[]api.Node](c.Installer, "get-node-status")), 1)
 }
 
+// F39
 func TestConcurrentAddsShareNothingAndKeepToTheMaximum(t *testing.T) {
 	c := newCluster(t)
 	var waits []func() harness.Result
@@ -129,6 +131,7 @@ func TestConcurrentAddsShareNothingAndKeepToTheMaximum(t *testing.T) {
 	equal(t, c.names(), strings.Join(want, " "))
 }
 
+// F34
 func TestEveryAddressOfANodeResolvesBothWays(t *testing.T) {
 	c := newCluster(t)
 	c.Run("add-network --network 10.1.0.0/22")

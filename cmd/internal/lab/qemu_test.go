@@ -26,6 +26,11 @@ const (
 	// Without romfile=, QEMU's own iPXE would run instead of the firmware's PXE.
 	uefi = "-M q35 -drive if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd " +
 		"-drive if=pflash,format=raw,snapshot=on,file=/usr/share/OVMF/OVMF_VARS_4M.fd " + bios + ",romfile="
+	// Without PXE, the firmware goes straight to HTTP boot.
+	httpBoot   = "-fw_cfg name=opt/org.tianocore/IPv4PXESupport,string=n -fw_cfg name=opt/org.tianocore/IPv6PXESupport,string=n " + uefi
+	secureBoot = "-M q35,smm=on -global driver=cfi.pflash01,property=secure,value=on -drive if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.ms.fd " +
+		"-drive if=pflash,format=raw,snapshot=on,file=/usr/share/OVMF/OVMF_VARS_4M.ms.fd " + bios + ",romfile="
+	arm64 = "-M virt -cpu cortex-a57 -bios /usr/share/qemu-efi-aarch64/QEMU_EFI.fd " + bios + ",romfile="
 )
 
 // advertiseIPv6 spares iPXE a wait of 13 seconds for a router after each lease.
@@ -39,7 +44,11 @@ func powerOn(t *testing.T, firmware, mac string, more ...string) *guest {
 	sh(t, "ip tuntap add %[1]s mode tap; ip link set %[1]s master br0 up", tap)
 	g := &guest{t: t, console: filepath.Join(t.TempDir(), "console")}
 	args := fmt.Sprintf("-accel tcg -m 1024 -display none -monitor stdio -serial file:%s -device virtio-rng-pci -netdev tap,id=n,ifname=%s,script=no,downscript=no "+firmware, g.console, tap, mac)
-	g.command = exec.Command("qemu-system-x86_64", append(strings.Fields(args), more...)...)
+	emulator := "qemu-system-x86_64"
+	if firmware == arm64 {
+		emulator = "qemu-system-aarch64"
+	}
+	g.command = exec.Command(emulator, append(strings.Fields(args), more...)...)
 	var err error
 	g.monitor, err = g.command.StdinPipe()
 	harness.Must(t, err)
@@ -58,7 +67,10 @@ func powerOn(t *testing.T, firmware, mac string, more ...string) *guest {
 func (g *guest) screen() string { return sh(g.t, "cat %s 2>/dev/null || true", g.console) }
 
 // reset gives the system no chance to close its connections.
-func (g *guest) reset() {
-	_, err := io.WriteString(g.monitor, "system_reset\n")
+func (g *guest) reset() { g.order("system_reset") }
+
+// order gives QEMU's monitor a command.
+func (g *guest) order(command string) {
+	_, err := io.WriteString(g.monitor, command+"\n")
 	harness.Must(g.t, err)
 }

@@ -24,8 +24,9 @@ type profileTemplate struct {
 
 type hardwareTemplate struct {
 	profileTemplate
-	NameFormat, Location, LocalBootParams, HypervisorProfile *string
+	NameFormat, Location, BootLoader, LocalBootParams, HypervisorProfile *string
 
+	Bonds                   []string
 	Config                  *string `json:"default_resource_adapter_config"`
 	SoftwareOverrideAllowed *flag
 	Cost                    *cost
@@ -127,6 +128,10 @@ func FillHardware(in *api.NewHardwareProfile, text string) error {
 	t.fill(&in.Name, &change.ProfileChange)
 	fill(&change.NameFormat, t.NameFormat)
 	fill(&change.Location, t.Location)
+	fill(&change.BootLoader, t.BootLoader)
+	if len(change.AddBonds) == 0 {
+		change.AddBonds = t.Bonds
+	}
 	fill(&change.LocalBootParams, t.LocalBootParams)
 	fill(&change.Hypervisor, t.HypervisorProfile)
 	fill(&change.SoftwareOverride, (*bool)(t.SoftwareOverrideAllowed))

@@ -1,0 +1,53 @@
+//go:build lab
+
+package lab
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"cluster/tortuga/cmd/internal/harness"
+	"cluster/tortuga/store/model"
+)
+
+// signedLoaders copies Debian's shim and GRUB as the manual says.
+func signedLoaders(in *harness.Installer) {
+	sh(in.TB, "cd %s/..; cp shim-signed/usr/lib/shim/shimx64.efi.signed grub-efi-amd64-signed/usr/lib/grub/x86_64-efi-signed/grubnetx64.efi.signed %s", debianImage(in.TB), in.Root.Loaders())
+}
+
+// siteDHCP runs dnsmasq on another machine of br0, with one address to give and the shortest lease that it allows.
+func siteDHCP(t *testing.T, site, address string, more ...string) (leases string, halt func()) {
+	leases = filepath.Join(t.TempDir(), "leases")
+	server := daemon(t, "%s dnsmasq --keep-in-foreground --conf-file=/dev/null --pid-file= --port=0 --no-ping --log-facility=- --dhcp-authoritative "+
+		"--dhcp-leasefile=%s --dhcp-range=%s,%[3]s,2m %s", site, leases, address, strings.Join(more, " "))
+	return leases, func() { stop(server) }
+}
+
+func siteHost(t *testing.T) string {
+	site := host(t, "site", "02:00:00:00:00:03", "br0")
+	sh(t, "%s ip addr add 10.77.0.250/16 dev eth0", site)
+	return site
+}
+
+func resolve(t *testing.T, query string) string {
+	return sh(t, "dig @%s +short %s", installerIP, query)
+}
+
+// F04, F05, F19: the firmware asks port 4011, and fetches the loader once.
+func TestUEFIMachineBootsBesideTheSitesDHCPServer(t *testing.T) {
+	const mac = "52:54:00:00:03:01"
+	in := quickstart(t, debianImage(t))
+	advertiseIPv6(t)
+	siteDHCP(t, siteHost(t), "10.77.9.1")
+	in.Run("update-network --network 10.77.0.0/16 --dhcp")
+	in.Run("add-nodes --software-profile compute --mac-addr " + mac)
+	powerOn(t, uefi, mac)
+	awaitBoot(in, model.Step{})
+
+	if stages := in.Stages("n1"); strings.Count(stages, "loader") > 1 {
+		t.Errorf("the loader was fetched again: %s", stages)
+	}
+	harness.Contains(t, resolve(t, "n1.lab -x 10.77.9.1"), "10.77.9.1", "n1.lab.")
+	harness.Contains(t, login(t, in, "n1")("hostname; ip -4 addr; ip route"), "n1.lab", "10.77.9.1/16", "dynamic", "default via 10.77.0.250")
+}

@@ -1,0 +1,169 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"net/netip"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/insomniacslk/dhcp/dhcpv4"
+	"github.com/insomniacslk/dhcp/dhcpv4/nclient4"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"cluster/tortuga/engine/api"
+)
+
+// leasePoll is also the head start that a DHCP client of the system's own has.
+const leasePoll = 3 * time.Second
+
+// leases are the links that this process keeps addresses on. There is one kernel, and so one of these.
+var leases struct {
+	sync.Mutex
+	links []api.Link
+	stop  context.CancelFunc
+}
+
+// keepLeases replaces the set of links. The first one alone takes a default route.
+func keepLeases(links []api.Link) {
+	leases.Lock()
+	defer leases.Unlock()
+	if reflect.DeepEqual(links, leases.links) {
+		return
+	} else if leases.stop != nil {
+		leases.stop()
+	}
+	var ctx context.Context
+	ctx, leases.stop = context.WithCancel(context.Background())
+	leases.links = links
+	for i, link := range links {
+		if link.DHCP {
+			go keepLease(ctx, link, i == 0)
+		}
+	}
+}
+
+// keepLease holds no state but the address's lifetime in the kernel, so the
+// running system carries on where the first stage was. It asks when a third is
+// left. A client of the system's own asks at a half, and is thus left alone.
+func keepLease(ctx context.Context, wanted api.Link, routes bool) {
+	longest, failures := 0, 0
+	for sleep(ctx, leasePoll) == nil {
+		device, err := findLink(wanted)
+		if err != nil {
+			continue
+		}
+		left := heldAddress(device).ValidLft
+		if longest = max(longest, left); left > longest/3 {
+			continue
+		}
+		if err := takeLease(ctx, device, wanted, routes); err == nil {
+			longest, failures = 0, 0
+		} else if failures++; failures%60 == 1 && ctx.Err() == nil {
+			slog.Warn("waiting for a lease", "error", err)
+		}
+	}
+}
+
+// heldAddress is the one that will last longest. It is zero for none.
+func heldAddress(device netlink.Link) (held netlink.Addr) {
+	addresses, _ := netlink.AddrList(device, unix.AF_INET)
+	for _, addr := range addresses {
+		if !addr.IP.IsLinkLocalUnicast() && addr.ValidLft > held.ValidLft {
+			held = addr
+		}
+	}
+	return held
+}
+
+// takeLease starts with a DISCOVER even to renew, which any server or relay that is still there can answer.
+func takeLease(ctx context.Context, device netlink.Link, wanted api.Link, routes bool) error {
+	name, held := device.Attrs().Name, heldAddress(device)
+	client, err := nclient4.New(name, nclient4.WithTimeout(2*time.Second), nclient4.WithRetry(3))
+	if err != nil {
+		return fmt.Errorf("asking for an address on %s: %w", name, err)
+	}
+	defer client.Close()
+	// iPXE's identifier, so that a server that goes by it gives both one address.
+	options := []dhcpv4.Modifier{dhcpv4.WithOption(dhcpv4.OptClientIdentifier(slices.Concat([]byte{1}, []byte(device.Attrs().HardwareAddr))))}
+	discover, err := dhcpv4.NewDiscovery(device.Attrs().HardwareAddr, options...)
+	if err != nil {
+		return err
+	} else if held.IPNet != nil {
+		discover.UpdateOption(dhcpv4.OptRequestedIPAddress(held.IP))
+	}
+	offer, err := client.SendAndRead(ctx, nclient4.DefaultServers, discover, func(reply *dhcpv4.DHCPv4) bool {
+		return reply.MessageType() == dhcpv4.MessageTypeOffer && !reply.YourIPAddr.IsUnspecified() // a proxy offers none
+	})
+	var lease *nclient4.Lease
+	if err == nil {
+		lease, err = client.RequestFromOffer(ctx, offer, options...)
+	}
+	if err != nil {
+		return fmt.Errorf("no DHCP server gave %s an address: %w", name, err)
+	}
+	return useLease(device, lease.ACK, held, wanted, routes)
+}
+
+func useLease(device netlink.Link, ack *dhcpv4.DHCPv4, held netlink.Addr, wanted api.Link, routes bool) error {
+	mask := ack.SubnetMask()
+	if mask == nil {
+		mask = ack.YourIPAddr.DefaultMask()
+	}
+	seconds := int(min(max(ack.IPAddressLeaseTime(time.Hour).Seconds(), 1), math.MaxInt32))
+	if held.IPNet != nil && !held.IP.Equal(ack.YourIPAddr) {
+		_ = netlink.AddrDel(device, &held) // it may just have run out
+	}
+	err := netlink.AddrReplace(device, &netlink.Addr{IPNet: &net.IPNet{IP: ack.YourIPAddr, Mask: mask}, ValidLft: seconds, PreferedLft: seconds})
+	if routers := ack.Router(); len(routers) > 0 {
+		offered, _ := netip.AddrFromSlice(routers[0].To4())
+		wanted.Gateway = cmp.Or(wanted.Gateway, offered)
+	}
+	if err == nil && routes && wanted.Gateway.IsValid() {
+		err = netlink.RouteReplace(routeOf(device, wanted))
+	}
+	return err
+}
+
+// awaitLease is for the first stage, which can do nothing without one.
+func awaitLease(ctx context.Context, wanted api.Link) error {
+	device, err := findLink(wanted)
+	if err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(linkPatience); ; {
+		if err = takeLease(ctx, device, wanted, true); err == nil {
+			keepLeases([]api.Link{wanted})
+			return nil
+		} else if time.Now().After(deadline) || sleep(ctx, time.Second) != nil {
+			return errors.Join(err, ctx.Err())
+		}
+	}
+}
+
+// leasedAddresses are those that the engine cannot know unless it is told.
+func leasedAddresses() (addresses []netip.Addr) {
+	leases.Lock()
+	links := leases.links
+	leases.Unlock()
+	for _, link := range links {
+		if !link.DHCP {
+			continue
+		}
+		if device, err := findLink(link); err == nil {
+			if held := heldAddress(device); held.IPNet != nil {
+				addr, _ := netip.AddrFromSlice(held.IP.To4())
+				addresses = append(addresses, addr)
+			}
+		}
+	}
+	return addresses
+}
