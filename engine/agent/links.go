@@ -123,14 +123,8 @@ func findLink(wanted api.Link) (netlink.Link, error) {
 			}
 		}
 	}
-	if found != nil && wanted.VLAN != 0 {
-		parent := found.Attrs().Index
-		found = nil
-		for _, link := range links {
-			if vlan, is := link.(*netlink.Vlan); is && vlan.ParentIndex == parent && vlan.VlanId == wanted.VLAN {
-				found = link
-			}
-		}
+	if wanted.VLAN != 0 {
+		found = vlanAmong(links, found, wanted)
 	}
 	if found == nil {
 		return nil, fmt.Errorf("%w: %s %s", errNoLink, wanted.Device, wanted.MAC)

@@ -37,6 +37,17 @@ func stack(wanted api.Link, all []api.Link) error {
 	return nil
 }
 
+// vlanAmong also takes one of the right name on another parent, which the OS has made. parent may be nil.
+func vlanAmong(devices []netlink.Link, parent netlink.Link, wanted api.Link) netlink.Link {
+	for _, device := range devices {
+		vlan, is := device.(*netlink.Vlan)
+		if is && vlan.VlanId == wanted.VLAN && (vlan.Name == wanted.Device || parent != nil && vlan.ParentIndex == parent.Attrs().Index) {
+			return device
+		}
+	}
+	return nil
+}
+
 func explainKind(err error, module string) error {
 	if errors.Is(err, unix.EOPNOTSUPP) {
 		return fmt.Errorf("%w; the system needs the kernel module %s, and modprobe", err, module)

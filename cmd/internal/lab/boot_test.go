@@ -49,5 +49,15 @@ func TestUEFIMachineBootsBesideTheSitesDHCPServer(t *testing.T) {
 		t.Errorf("the loader was fetched again: %s", stages)
 	}
 	harness.Contains(t, resolve(t, "n1.lab -x 10.77.9.1"), "10.77.9.1", "n1.lab.")
-	harness.Contains(t, login(t, in, "n1")("hostname; ip -4 addr; ip route"), "n1.lab", "10.77.9.1/16", "dynamic", "default via 10.77.0.250")
+	harness.Contains(t, in.Run("run n1 --", "hostname; ip -4 addr; ip route"), "n1.lab", "10.77.9.1/16", "dynamic", "default via 10.77.0.250")
+}
+
+// An installer's initrd, which GRUB fetches by TFTP, has more blocks than the protocol can count.
+func TestTFTPGoesOnPastBlock65535(t *testing.T) {
+	in := quickstart(t)
+	large := filepath.Join(in.Root.Loaders(), "grubx64.efi")
+	sh(t, "head -c 33M /dev/urandom > %s", large)
+	harness.Eventually(t, "the whole file", func() bool {
+		return sh(t, "cd %s; tftp -m binary %s -c get grubx64.efi >/dev/null; cmp grubx64.efi %s 2>&1 || true", t.TempDir(), installerIP, large) == ""
+	})
 }

@@ -34,7 +34,7 @@ func TestSecureBootReachesInstalled(t *testing.T) {
 	in.Run("add-nodes --software-profile compute --mac-addr " + mac)
 	powerOn(t, secureBoot, mac)
 	awaitBoot(in, model.Step{})
-	harness.Contains(t, login(t, in, "n1")("dmesg | grep -i secure; cat /proc/cmdline"), "Secure boot enabled", `odd=$a;b{c} "note=two words"`)
+	harness.Contains(t, in.Run("run n1 --", "dmesg | grep -i secure; cat /proc/cmdline"), "Secure boot enabled", `odd=$a;b{c} "note=two words"`)
 	if config := sh(t, "cd %s; tftp %s -c get /grub/grub.cfg; cat grub.cfg || true", t.TempDir(), installerIP); strings.Contains(config, "linux") {
 		t.Errorf("another address got the node's configuration:\n%s", config)
 	}
@@ -61,7 +61,7 @@ func TestSecureBootBesideASiteServerThatNamesTheInstaller(t *testing.T) {
 	const mac = "52:54:00:00:03:05"
 	in := quickstart(t, debianImage(t))
 	signedLoaders(in)
-	siteDHCP(t, siteHost(t), "10.77.9.1", os.Getenv("NEXT"))
+	siteDHCP(t, siteHost(t), "10.77.9.1", "--dhcp-boot=,,"+installerIP)
 	in.Run("update-network --network 10.77.0.0/16 --dhcp")
 	in.Run("update-hardware-profile compute --boot-loader grub")
 	in.Run("add-nodes --software-profile compute --mac-addr " + mac)
