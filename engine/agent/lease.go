@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -139,6 +140,9 @@ func awaitLease(ctx context.Context, wanted api.Link) error {
 	if err != nil {
 		return err
 	}
+	// The library only polls for randomness, which a machine without a source of it
+	// may never have. A read that waits has the kernel make some.
+	_, _ = rand.Read(make([]byte, 1))
 	for deadline := time.Now().Add(linkPatience); ; {
 		if err = takeLease(ctx, device, wanted, true); err == nil {
 			keepLeases([]api.Link{wanted})

@@ -66,12 +66,9 @@ func makeBond(bond model.Bond, own model.MAC, all []api.Link) error {
 		if len(ports) == 0 {
 			return fmt.Errorf("%w: no free card is among its ports", errNoLink)
 		}
-		made := netlink.NewLinkBond(netlink.NewLinkAttrs())
-		made.Name, made.Mode, made.Miimon = bond.Device, netlink.StringToBondMode(bond.Mode), 100
-		if err := netlink.LinkAdd(made); err != nil {
+		if master, err = addBond(bond); err != nil {
 			return err
 		}
-		master = made
 	}
 	for _, port := range ports {
 		addresses, _ := netlink.AddrList(port, unix.AF_INET)
@@ -84,6 +81,17 @@ func makeBond(bond model.Bond, own model.MAC, all []api.Link) error {
 		}
 	}
 	return netlink.LinkSetUp(master)
+}
+
+func addBond(bond model.Bond) (netlink.Link, error) {
+	made := netlink.NewLinkBond(netlink.NewLinkAttrs())
+	made.Name, made.Mode, made.Miimon = bond.Device, netlink.StringToBondMode(bond.Mode), 100
+	err := netlink.LinkAdd(made)
+	// Unless told otherwise, the module makes a bond0 as it loads, in another mode.
+	if stray, missing := netlink.LinkByName(bond.Device); errors.Is(err, unix.EEXIST) && missing == nil && stray.Type() == "bond" {
+		err = errors.Join(netlink.LinkDel(stray), netlink.LinkAdd(made))
+	}
+	return made, err
 }
 
 // freePorts puts the card with the node's MAC first, whatever its name, since

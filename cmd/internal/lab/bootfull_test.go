@@ -165,7 +165,7 @@ func TestABondAVLANAndASecondCardOutlastARestartWithoutTheInstaller(t *testing.T
 	// Not login, whose look at the node would start the engine.
 	ssh := "ssh -F /dev/null -o LogLevel=error -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i " + in.Root.SSHKey() + " root@10.77.0.2"
 	run := func(command string) string { return sh(t, "%s '%s'", ssh, command) }
-	check := func(t *testing.T, machine *guest) {
+	check := func(machine *guest) {
 		harness.Contains(t, run("ip -4 -br addr show bond0; ip -d addr show bond0.100; cat /proc/net/bonding/bond0"),
 			"10.77.0.2/16", "802.1Q id 100", "10.100.0.5/24", "active-backup", mac, "52:54:00:00:03:0b")
 		harness.Contains(t, sh(t, "ssh-keyscan -T 30 -t ed25519 10.101.0.5"), "ssh-ed25519")
@@ -178,18 +178,17 @@ func TestABondAVLANAndASecondCardOutlastARestartWithoutTheInstaller(t *testing.T
 	}
 
 	// Its root is copied to a disk, from which the same machine then starts.
-	t.Run("diskless", func(t *testing.T) {
-		machine := powerOn(t, bios, mac, cards...)
-		awaitBoot(in, model.Step{})
-		check(t, machine)
-		sh(t, `cd %s; cp -a %s root; %s tar -C / -c etc root usr/local var/lib/tortuga-agent | tar -C root -x
+	machine := powerOn(t, bios, mac, cards...)
+	awaitBoot(in, model.Step{})
+	check(machine)
+	sh(t, `cd %s; cp -a %s root; %s tar -C / -c etc root usr/local var/lib/tortuga-agent | tar -C root -x
 			mkfs.ext4 -q -d root disk 1G`, scratch, debianImage(t), ssh)
-	})
 	in.Run("stop")
-	machine := powerOn(t, bios, mac, append(cards, "-kernel", debianImage(t)+"/vmlinuz", "-append", "root=/dev/nvme0n1 rootwait rw console=ttyS0",
+	stop(machine.command)
+	machine = powerOn(t, bios, mac, append(cards, "-kernel", debianImage(t)+"/vmlinuz", "-append", "root=/dev/nvme0n1 rootwait rw console=ttyS0",
 		"-drive", "if=none,id=d,format=raw,file="+scratch+"/disk", "-device", "nvme,drive=d,serial=1")...)
 	harness.Eventually(t, "the node's SSH server", func() bool { return sh(t, "ssh-keyscan -t ed25519 10.77.0.2 2>/dev/null || true") != "" })
-	check(t, machine)
+	check(machine)
 	if listening := sh(t, "ss -Hltn sport = :8443"); listening != "" {
 		t.Errorf("the engine was running: %s", listening)
 	}

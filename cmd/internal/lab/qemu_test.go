@@ -5,6 +5,8 @@ package lab
 import (
 	"fmt"
 	"io"
+	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -41,7 +43,11 @@ func advertiseIPv6(t *testing.T) {
 
 func powerOn(t *testing.T, firmware, mac string, more ...string) *guest {
 	tap := "tap" + strings.ReplaceAll(mac[9:], ":", "")
-	sh(t, "ip tuntap add %[1]s mode tap; ip link set %[1]s master br0 up", tap)
+	// A machine that is powered on again has its cable already.
+	if _, err := net.InterfaceByName(tap); err != nil {
+		sh(t, "ip tuntap add %[1]s mode tap; ip link set %[1]s master br0 up", tap)
+		t.Cleanup(func() { sh(t, "ip link del %s", tap) })
+	}
 	g := &guest{t: t, console: filepath.Join(t.TempDir(), "console")}
 	args := fmt.Sprintf("-accel tcg -m 1024 -display none -monitor stdio -serial file:%s -device virtio-rng-pci -netdev tap,id=n,ifname=%s,script=no,downscript=no "+firmware, g.console, tap, mac)
 	emulator := "qemu-system-x86_64"
@@ -49,13 +55,13 @@ func powerOn(t *testing.T, firmware, mac string, more ...string) *guest {
 		emulator = "qemu-system-aarch64"
 	}
 	g.command = exec.Command(emulator, append(strings.Fields(args), more...)...)
+	g.command.Stderr = os.Stderr
 	var err error
 	g.monitor, err = g.command.StdinPipe()
 	harness.Must(t, err)
 	harness.Must(t, g.command.Start())
 	t.Cleanup(func() {
 		stop(g.command)
-		sh(t, "ip link del %s", tap)
 		if t.Failed() {
 			console := g.screen()
 			t.Logf("the console of %s:\n%s", mac, strings.ReplaceAll(console[max(0, len(console)-5000):], "\x1b", "^"))
