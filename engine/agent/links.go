@@ -137,7 +137,8 @@ func isCard(link netlink.Link, wanted api.Link) bool {
 	if wanted.MAC == "" {
 		return link.Attrs().Name == wanted.Device
 	}
-	return link.Type() != "vlan" && model.MACOf(link.Attrs().HardwareAddr) == wanted.MAC
+	// A bond's ports take its address, and keep their own as the permanent one.
+	return link.Type() != "vlan" && (model.MACOf(link.Attrs().HardwareAddr) == wanted.MAC || model.MACOf(link.Attrs().PermHWAddr) == wanted.MAC)
 }
 
 // configureLink adds to what the OS has set up, and takes nothing away.

@@ -66,7 +66,7 @@ func makeBond(bond model.Bond, own model.MAC, all []api.Link) error {
 		if len(ports) == 0 {
 			return fmt.Errorf("%w: no free card is among its ports", errNoLink)
 		}
-		if master, err = addBond(bond); err != nil {
+		if master, err = addBond(bond, ports[0]); err != nil {
 			return err
 		}
 	}
@@ -83,9 +83,13 @@ func makeBond(bond model.Bond, own model.MAC, all []api.Link) error {
 	return netlink.LinkSetUp(master)
 }
 
-func addBond(bond model.Bond) (netlink.Link, error) {
+func addBond(bond model.Bond, first netlink.Link) (netlink.Link, error) {
 	made := netlink.NewLinkBond(netlink.NewLinkAttrs())
 	made.Name, made.Mode, made.Miimon = bond.Device, netlink.StringToBondMode(bond.Mode), 100
+	// Or udev makes one up, by which neither DHCP nor the installer knows the node.
+	if first.Attrs().EncapType == "ether" {
+		made.HardwareAddr = first.Attrs().HardwareAddr
+	}
 	err := netlink.LinkAdd(made)
 	// Unless told otherwise, the module makes a bond0 as it loads, in another mode.
 	if stray, missing := netlink.LinkByName(bond.Device); errors.Is(err, unix.EEXIST) && missing == nil && stray.Type() == "bond" {
