@@ -61,17 +61,26 @@ func (s system) installService() error {
 // Install runs at the end of an OS installation, whose new system is at root.
 // Enrolling tells the engine to boot the node from disk, so it comes after all that a boot needs.
 func Install(ctx context.Context, root, join string) error {
-	if err := errors.Join(system(root).installService(), flush(root)); err != nil {
+	return enrolInstalled(ctx, Sandbox(root), join)
+}
+
+func enrolInstalled(ctx context.Context, machine Machine, join string) error {
+	root := machine.Root()
+	state := filepath.Join(root, StateDir)
+	// The key must outlast a power cut too, since the token will be bound to it.
+	if _, err := loadCredentials(state, join); err != nil {
+		return err
+	} else if err := errors.Join(system(root).installService(), flush(root), flush(state)); err != nil {
 		return err
 	}
-	s, err := openSession(ctx, filepath.Join(root, StateDir), join)
+	s, err := openSession(ctx, state, join)
 	if err != nil {
 		return err
 	}
 	defer s.close()
 	// Now, so that they are there before the first service starts. The agent tries again then, and reports what fails.
 	if config, err := call(ctx, s, api.GetConfig, api.Platform{Arch: ownArch()}); err == nil {
-		_, _ = apply(ctx, config, Sandbox(root))
+		_, _ = apply(ctx, config, machine)
 	}
 	return nil
 }

@@ -61,7 +61,13 @@ func checkLayoutSuits(kit *model.OSKit, partitions []model.Partition) error {
 	if kit.IsDiskless() && len(partitions) > 0 {
 		return model.Errorf(model.InvalidArgument, "Nodes of [%s] run diskless and never touch a disk, so the profile can have no partitions", kit.Spec())
 	}
+	if kit.IsImage() {
+		return model.CheckImageLayout(partitions)
+	}
 	for _, p := range partitions {
+		if kit != nil && p.Selector() != "" {
+			return model.Errorf(model.InvalidArgument, "Partition [%s]: only a root image is installed by a disk selector, and an OS installer counts disks along the bus; give --device %s", p.Name, p.Place())
+		}
 		if disk, _ := p.Position(); kit != nil && kit.Method == model.Preseed && (p.Preserve || disk != 1) {
 			return model.Errorf(model.InvalidArgument, "Partition [%s]: Debian's installer lays out one whole disk and cannot preserve part of it; "+
 				"keep to disk 1 with --no-preserve, and put data to keep on another disk, which it leaves alone", p.Name)

@@ -41,7 +41,7 @@ var silences = map[Stage]silence{
 	StageInitrd: {3 * time.Minute, Diagnosis{"It has its kernel, but the agent or OS installer never called",
 		"Look at its console: the kernel may lack a driver for the card, have too little memory, or be unable to reach the API's port."}},
 	StageAnswers:   {15 * time.Minute, Diagnosis{"The OS installer has its answers, but never came to the disks", "Look at its console, where it has probably stopped to ask."}},
-	StageDisks:     {90 * time.Minute, Diagnosis{"The OS installer began on the disks, but has not finished", "Look at its console for a question, or for packages that it cannot fetch."}},
+	StageDisks:     {90 * time.Minute, Diagnosis{"The install began on the disks, but has not finished", "Look at its console for a question, or for packages that it cannot fetch."}},
 	StageEnrolled:  {15 * time.Minute, Diagnosis{"It enrolled, but its system never started the agent", "Look at its console, and at its boot order if it was installed to disk."}},
 	StageImage:     {5 * time.Minute, Diagnosis{"Its image stopped arriving, or its system never started the agent", "Look at its console; it needs memory for the whole image."}},
 	StageLocalDisk: {15 * time.Minute, Diagnosis{"It was sent to its disk, and no agent has called", "Look at its console. If the disk holds no system, run reboot-node --reinstall."}},
@@ -64,7 +64,7 @@ func Diagnose(state State, message string, since time.Time, timeline []Step, now
 	}
 	loaders := loadersSinceScript(timeline)
 	switch known, explained := silences[last.Stage]; {
-	case state == Failed, last.Stage == StageAnswers && message != "": // the second waits for leave to wipe
+	case state == Failed, (last.Stage == StageAnswers || last.Stage == StageImage && state != Installed) && message != "": // the second waits for leave to wipe
 		return fromMessage(message), true
 	case last.Stage == StageFailed:
 		return fromMessage(last.Detail), true

@@ -12,7 +12,7 @@ import (
 // Partition is one entry of a software profile's disk layout.
 type Partition struct {
 	BootLoader bool `json:"bootLoader"`
-	// Device is DISK.PARTITION, both counted from 1.
+	// Device is DISK.PARTITION, both counted from 1. "@" and a DiskSelector may follow.
 	Device string `json:"device"`
 	// DirectAttachment, DiskSize, IndirectAttachment and SANVolume are only kept for scripts.
 	DirectAttachment   string `json:"directAttachment"`
@@ -39,12 +39,25 @@ var fileSystems = []string{"ext2", "ext3", "ext4", "xfs", "btrfs", "vfat", "efi"
 // MaxLabel is the longest label that XFS takes.
 const MaxLabel = 12
 
+// Place is Device without its selector.
+func (p Partition) Place() string {
+	place, _, _ := strings.Cut(p.Device, "@")
+	return place
+}
+
+// Selector says which of a machine's disks the partition's disk is. One partition speaks for all on that disk.
+func (p Partition) Selector() DiskSelector {
+	_, selector, _ := strings.Cut(p.Device, "@")
+	return DiskSelector(selector)
+}
+
 // Position splits Device. Both numbers are 0 if it is malformed.
 func (p Partition) Position() (disk, number int) {
-	left, right, _ := strings.Cut(p.Device, ".")
+	place := p.Place()
+	left, right, _ := strings.Cut(place, ".")
 	disk, _ = strconv.Atoi(left)
 	number, _ = strconv.Atoi(right)
-	if disk < 1 || number < 1 || p.Device != fmt.Sprintf("%d.%d", disk, number) {
+	if disk < 1 || number < 1 || place != fmt.Sprintf("%d.%d", disk, number) {
 		return 0, 0
 	}
 	return disk, number
@@ -61,7 +74,7 @@ func Layout(partitions []Partition) []Partition {
 		root := Partition{Name: "root", MountPoint: "/", FSType: "ext4", Size: 6000, Grow: true}
 		for number := 1; root.Device == ""; number++ {
 			device := fmt.Sprintf("1.%d", number)
-			if !slices.ContainsFunc(layout, func(p Partition) bool { return p.Device == device }) {
+			if !slices.ContainsFunc(layout, func(p Partition) bool { return p.Place() == device }) {
 				root.Device = device
 			}
 		}
@@ -87,8 +100,12 @@ func CheckPartitions(partitions []Partition) error {
 			return Errorf(InvalidArgument, "Partition %q: %s", p.Name, problem)
 		}
 		for _, other := range partitions[:i] {
-			if other.Name == p.Name || other.Device == p.Device || p.MountPoint != "" && other.MountPoint == p.MountPoint {
+			if other.Name == p.Name || other.Place() == p.Place() || p.MountPoint != "" && other.MountPoint == p.MountPoint {
 				return Errorf(InvalidArgument, "Partition [%s] has the name, device or mount point of partition [%s]; change one, or use --update-partition", p.Name, other.Name)
+			}
+			disk, _ := p.Position()
+			if otherDisk, _ := other.Position(); disk == otherDisk && p.Selector() != "" && other.Selector() != "" && p.Selector() != other.Selector() {
+				return Errorf(InvalidArgument, "Partitions [%s] and [%s] select disk %d in different ways; keep the selector on one of them", other.Name, p.Name, disk)
 			}
 		}
 	}
@@ -97,6 +114,7 @@ func CheckPartitions(partitions []Partition) error {
 
 func (p Partition) problem() string {
 	disk, _ := p.Position()
+	_, badSelector := p.Selector().Pick(nil)
 	switch swap := p.FSType == Swap; {
 	case !Word(p.Name, "-_"):
 		return "use only letters, digits, - and _ in its name"
@@ -104,6 +122,8 @@ func (p Partition) problem() string {
 		return "a preserved partition is found again by its name, kept as a file system label; use at most 12 characters"
 	case disk == 0:
 		return fmt.Sprintf("write --device as DISK.PARTITION, such as 1.2, not %q", p.Device)
+	case badSelector != nil:
+		return badSelector.Error()
 	case !slices.Contains(fileSystems, p.FSType):
 		return "give --file-system as one of " + strings.Join(fileSystems, ", ")
 	case swap && p.MountPoint != "":

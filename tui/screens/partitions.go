@@ -2,6 +2,7 @@ package screens
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"cluster/tortuga/engine/api"
@@ -20,7 +21,7 @@ func partitions(profiles *pane.List[api.SoftwareProfile]) pane.Pane {
 		Key: func(p *partition) string { return pane.IDKey(p.profile.ID) + " " + p.Name },
 		Columns: []pane.Column[partition]{
 			{Title: "NAME", Cell: func(p *partition) string { return p.Name }},
-			{Title: "DISK", Cell: func(p *partition) string { return p.Device }},
+			{Title: "DISK", Cell: func(p *partition) string { return p.Place() }},
 			{Title: "MOUNT", Cell: func(p *partition) string { return p.MountPoint }},
 			{Title: "TYPE", Spare: 1, Cell: func(p *partition) string { return p.FSType }},
 			{Title: "SIZE", Cell: func(p *partition) string { return size(p.Size) }, Compare: func(a, b *partition) int { return a.Size - b.Size }},
@@ -57,6 +58,17 @@ func partitions(profiles *pane.List[api.SoftwareProfile]) pane.Pane {
 	return list
 }
 
+// diskSelectors says how a profile picks its disks, where it does.
+func diskSelectors(profile *api.SoftwareProfile) string {
+	var selected []string
+	for _, p := range model.Layout(profile.Partitions) {
+		if disk, _ := p.Position(); p.Selector() != "" {
+			selected = append(selected, fmt.Sprintf("disk %d with %s", disk, p.Selector()))
+		}
+	}
+	return strings.Join(slices.Compact(selected), ", ")
+}
+
 // size is as the flags take it.
 func size(megabytes int) string {
 	if unit, _ := model.ParseSize("1GB"); megabytes > 0 && megabytes%unit == 0 {
@@ -77,7 +89,7 @@ func editPartition(p *partition) *form.Form {
 
 func partitionFields(p model.Partition) []*form.Field {
 	return []*form.Field{
-		form.Text("Disk", "device", p.Device).Explain("Its place, as DISK.NUMBER, such as 1.2 for the second partition of the first disk."),
+		form.Text("Disk", "device", p.Device).Explain("Its place, as DISK.NUMBER, such as 1.2 for the second partition of the first disk. For a root image, add which disk that is: 1.2@size<1TB,type=ssd."),
 		form.Text("Mount point", "mount-point", p.MountPoint),
 		form.Text("File system", "file-system", p.FSType),
 		form.Text("Size", "size", when(p.Name != "", size(p.Size))),

@@ -67,6 +67,7 @@ func writeSoftware(sheet *pane.Sheet, p *api.SoftwareProfile) {
 	sheet.Fact("Description", p.Description)
 	sheet.Fact("Type", p.Type)
 	sheet.Fact("OS", osOf(p))
+	sheet.Fact("Installed to", when(p.ToDisk, cmp.Or(diskSelectors(p), "disk")))
 	sheet.Fact("Mapped to", cmp.Or(mappedNames(p), "no hardware profile that you can see"))
 	sheet.Fact("Node limit", limit(p.MaxNodes))
 	sheet.Fact("Node minimum", when(p.MinNodes > 0, limit(p.MinNodes)))

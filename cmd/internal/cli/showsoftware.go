@@ -57,6 +57,9 @@ func printSoftware(in *invocation, profile api.SoftwareProfile) {
 	in.line("  - State: %s", profile.Lock)
 	in.line("  - Min nodes: %s, max nodes: %s", limit(profile.MinNodes), limit(profile.MaxNodes))
 	in.line("  - Type: %s", profile.Type)
+	if profile.ToDisk {
+		in.line("  - Root image: installed to disk")
+	}
 	if in.has("nodes") {
 		section(in, "Node(s)", profile.Nodes, func(node api.Node) { in.line("    - %s (%s)", node.Name, addressesOf(node)) })
 	}

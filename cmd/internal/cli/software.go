@@ -71,7 +71,7 @@ func updateSoftwareProfile() *cobra.Command {
 	flags.StringVar(&updated, "update-partition", "", "change the partition called `NAME`")
 	flags.StringArrayVar(&input.DeletePartitions, "delete-partition", nil, "remove the partition called `NAME`")
 	command.MarkFlagsMutuallyExclusive("add-partition", "update-partition")
-	optional(flags, &partition.Device, "device", verbatim, "partition: its place, as `DISK.NUMBER`")
+	optional(flags, &partition.Device, "device", verbatim, "partition: its place, as `DISK.NUMBER`; for a root image, add which disk that is, as in '1.1@size<1TB,type=ssd'")
 	optional(flags, &partition.MountPoint, "mount-point", verbatim, "partition: its `PATH`")
 	optional(flags, &partition.FSType, "file-system", verbatim, "partition: its `TYPE`, such as ext4, xfs or swap")
 	optional(flags, &partition.Size, "size", model.ParseSize, "partition: its `SIZE` in MB, GB or TB")
