@@ -63,7 +63,11 @@ func (p *Provisioner) ReportInstall(in api.InstallProgress) error {
 		if b.node.Wipe.BlankOnly {
 			message += ", which wipes this discovered machine even if it holds data"
 		}
-		node := b.node.Entering(model.Failed, message, tx.Now)
+		state := model.Failed
+		if in.Refused && b.node.Identity != nil {
+			state = model.Expired // its old system will start again, whose agent would lift an Error
+		}
+		node := b.node.Entering(state, message, tx.Now)
 		node.Wipe = nil
 		return tx.Put(node)
 	})

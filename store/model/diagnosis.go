@@ -64,8 +64,10 @@ func Diagnose(state State, message string, since time.Time, timeline []Step, now
 	}
 	loaders := loadersSinceScript(timeline)
 	switch known, explained := silences[last.Stage]; {
-	case state == Failed, (last.Stage == StageAnswers || last.Stage == StageImage && state != Installed) && message != "": // the second waits for leave to wipe
+	case state == Failed:
 		return fromMessage(message), true
+	case message != "" && (state == Expired || last.Stage == StageAnswers || last.Stage == StageImage && state == Discovered):
+		return fromMessage(message), true // its install was refused, or waits for leave to wipe
 	case last.Stage == StageFailed:
 		return fromMessage(last.Detail), true
 	case last.Stage == StageLocalDisk && state == Installed:

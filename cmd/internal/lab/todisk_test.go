@@ -39,7 +39,8 @@ func blankDisk(t *testing.T, serial, size, device string) (file string, args []s
 func awaitStep(in *harness.Installer, detail string) {
 	in.Helper()
 	harness.Eventually(in.TB, detail, func() bool {
-		last := in.Node("n1").LastStep()
+		node := in.Node("n1")
+		last := node.LastStep()
 		if last.Stage == model.StageFailed {
 			in.Fatalf("n1 failed: %s", last.Detail)
 		}
