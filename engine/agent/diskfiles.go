@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
 )
 
@@ -31,6 +32,16 @@ func (t toolbox) makeOwn(ctx context.Context) (err error) {
 		}
 	}
 	return err
+}
+
+// awaitCard is for a driver that takes seconds to load, after which nothing would set the address.
+const awaitCard = `[Service]
+ExecStartPre=-/bin/sh -c 'udevadm settle --timeout=60; for try in $$(seq 60); do /` + installedAgent + ` restore && break; sleep 1; done'
+`
+
+// keepOnNetwork stands in for the network settings that an OS installer would write.
+func (h Host) keepOnNetwork(link api.Link) error {
+	return errors.Join(h.setLinks([]api.Link{link}), system(h).replace(unitDir+"tortuga-network.service.d/await-card.conf", []byte(awaitCard), 0o644))
 }
 
 // writeFstab keeps the image's lines, such as NFS mounts, but not those for the disks of the machine that it was made on.

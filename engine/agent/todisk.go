@@ -61,7 +61,12 @@ func (in *diskInstall) prepare(ctx context.Context) (err error) {
 	}
 	if in.loader, err = findBootLoader(ctx, in.image); err != nil {
 		return err
-	} else if err := in.image.require(append(in.loader.tools(), "sfdisk", "blkid", "wipefs", "modprobe", "mount", "cp")...); err != nil {
+	}
+	tools := append(in.loader.tools(), "sfdisk", "blkid", "wipefs", "modprobe", "mount", "cp")
+	if in.image.find("/etc/selinux/*/contexts/files/file_contexts") != "" {
+		tools = append(tools, "setfiles")
+	}
+	if err := in.image.require(tools...); err != nil {
 		return err
 	} else if err := in.image.awaitDisks(ctx, in.loader.release); err != nil {
 		return err
@@ -121,8 +126,7 @@ func (in *diskInstall) write(ctx context.Context) error {
 	if err := target.mountAll(mounted); err != nil {
 		return err
 	}
-	// Nothing else gives the system its address, and the installer may be down when it starts.
-	if err := errors.Join(system(target).writeFstab(in.plans), Host(target).setLinks([]api.Link{in.info.Link}), system(target).installService()); err != nil {
+	if err := errors.Join(system(target).writeFstab(in.plans), Host(target).keepOnNetwork(in.info.Link), system(target).installService()); err != nil {
 		return err
 	} else if err := in.loader.install(ctx, target, mounted, in.params); err != nil {
 		return err

@@ -34,7 +34,7 @@ var toolPackages = map[string][2]string{
 	"/boot/efi/EFI/*/grubx64.efi": {1: "grub2-efi-x64"}, "/boot/efi/EFI/*/grubaa64.efi": {1: "grub2-efi-aa64"},
 	"/usr/lib/shim/shim*.efi.signed": {"shim-signed"}, "/boot/efi/EFI/*/shimx64.efi": {1: "shim-x64"}, "/boot/efi/EFI/*/shimaa64.efi": {1: "shim-aa64"},
 	"/usr/lib/grub/x86_64-efi-signed/grubx64.efi.signed": {"grub-efi-amd64-signed"}, "/usr/lib/grub/arm64-efi-signed/grubaa64.efi.signed": {"grub-efi-arm64-signed"},
-	"/usr/lib/systemd/systemd": {"systemd-sysv", "systemd"}, "udevadm": {"udev", "systemd-udev"},
+	"/usr/lib/systemd/systemd": {"systemd-sysv", "systemd"}, "udevadm": {"udev", "systemd-udev"}, "setfiles": {"policycoreutils", "policycoreutils"},
 }
 
 // at is where a path of the root really is, links followed as they would be inside it.
@@ -141,6 +141,9 @@ func (t toolbox) awaitDisks(ctx context.Context, release string) error {
 		}
 	}
 	_ = os.WriteFile("/sys/module/firmware_class/parameters/path", []byte(t.at("/lib/firmware")), 0) // few controllers need any
+	// Loading a SCSI controller's driver then lasts until it has found its disks.
+	t.loadModules(ctx, "scsi_mod")
+	_ = os.WriteFile("/sys/module/scsi_mod/parameters/scan", []byte("sync"), 0)
 	seen := map[string]bool{}
 	var disks []string
 	for began, changed := time.Now(), time.Now(); time.Since(began) < diskPatience; {

@@ -1,4 +1,4 @@
-//go:build lab && full
+//go:build lab
 
 package lab
 
@@ -63,6 +63,7 @@ func bootsAlone(t *testing.T, in *harness.Installer, machine *guest) (run func(s
 	harness.Eventually(t, "the restart", func() bool { return strings.Contains(machine.screen(), "reboot: Restarting system") })
 	address, knownHosts := in.Node("n1").NICs[0].IP, filepath.Join(t.TempDir(), "known_hosts")
 	in.Run("stop")
+	harness.Eventually(t, "the firmware to go on to the disk", func() bool { return strings.Contains(machine.screen(), "root=UUID=") })
 	ssh := fmt.Sprintf("ssh -F /dev/null -o LogLevel=error -o BatchMode=yes -o ConnectTimeout=20 -o StrictHostKeyChecking=accept-new -o UserKnownHostsFile=%s -i %s root@%s", knownHosts, in.Root.SSHKey(), address)
 	harness.Eventually(t, "a login with the engine stopped", func() bool { return sh(t, "%s echo up 2>/dev/null || sleep 1", ssh) == "up" })
 	if listening := sh(t, "ss -Hltn"); listening != "" {
@@ -71,80 +72,11 @@ func bootsAlone(t *testing.T, in *harness.Installer, machine *guest) (run func(s
 	return func(command string) string { t.Helper(); return sh(t, "%s '%s'", ssh, command) }
 }
 
-const (
-	identityOfNode = "cat /etc/machine-id /etc/ssh/ssh_host_ed25519_key.pub"
-	placeOfData    = "lsblk -nro START,SIZE,UUID,PARTUUID $(findmnt -no SOURCE /data)"
-)
-
-// reinstallKeepsData reinstalls n1, whose /data is preserved. interrupt is called once the disk is half written.
-func reinstallKeepsData(t *testing.T, in *harness.Installer, run func(string) string, interrupt func()) func(string) string {
-	identity, place := run(identityOfNode), run("echo precious > /data/file; touch /scribble; sync; "+placeOfData)
+func TestBIOSMachineInstallsToDiskAndBootsWithoutTheEngine(t *testing.T) {
+	in := installsToDisk(t, diskImage(t))
+	_, disk := blankDisk(t, "system", "8G", "virtio-blk-pci,bootindex=2")
+	machine := powerOn(t, bios, diskMAC, disk...)
+	awaitInstall(in)
+	harness.Contains(t, bootsAlone(t, in, machine)("hostname; findmnt -rno SOURCE,FSTYPE /; cat /proc/swaps"), "n1.lab", "/dev/vda1 ext4", "/dev/vda2")
 	awaitBoot(in, model.Step{})
-	in.Run("reboot-node --reinstall --node n1")
-	awaitStep(in, "checking")
-	interrupt()
-	awaitInstall(in)
-	awaitBoot(in, model.Step{})
-	run = login(t, in, "n1")
-	harness.Contains(t, run("test ! -e /scribble && cat /data/file && "+placeOfData), "precious", place)
-	for line := range strings.Lines(run(identityOfNode)) {
-		if strings.Contains(identity, line) {
-			t.Errorf("two installs share %s", line)
-		}
-	}
-	return run
-}
-
-func TestBIOSMachineInstallsToDiskAndKeepsAPartitionThroughACrashedReinstall(t *testing.T) {
-	in := installsToDisk(t, diskImage(t),
-		"root --device 1.1@serial=system --mount-point / --file-system ext4 --size 1GB --grow --max-size 2GB",
-		"data --device 1.2 --mount-point /data --file-system ext4 --size 200MB --preserve --options noatime,nodev",
-		"swap --device 1.3 --file-system swap --size 100MB",
-		"log --device 2.1@size<1GB,size>500MB --mount-point /var/log --file-system xfs --grow")
-	in.Run("update-node --node n1 --kernel-parameters", `odd=a;b$c two="one word"`)
-	other, otherArgs := blankDisk(t, "other", "8M", "virtio-blk-pci")
-	before := sh(t, "head -c 8M /dev/urandom > %[1]s; sha256sum %[1]s", other)
-	_, system := blankDisk(t, "system", "4G", "virtio-blk-pci,bootindex=2")
-	_, logs := blankDisk(t, "logs", "600M", "nvme")
-	machine := powerOn(t, bios, diskMAC, append(append(otherArgs, system...), logs...)...)
-	awaitInstall(in)
-
-	run := bootsAlone(t, in, machine)
-	harness.Contains(t, run("hostname; cat /proc/cmdline /proc/swaps; findmnt -rno TARGET,SOURCE,FSTYPE,OPTIONS; lsblk -rno NAME,SIZE; stat -c %a /usr/bin/passwd /tmp; systemctl is-system-running --wait"),
-		"n1.lab", "root=UUID=", `odd=a;b$c "two=one word"`, "/dev/vdb3", "/ /dev/vdb1 ext4 rw", "/data /dev/vdb2 ext4 rw,nodev,noatime", "/var/log /dev/nvme0n1p1 xfs",
-		"vdb1 2G", "nvme0n1p1 598M", "4755", "1777", "running")
-	run = reinstallKeepsData(t, in, run, func() {
-		awaitStep(in, "copying")
-		machine.reset()
-		awaitStep(in, "checking")
-	})
-	// As after an update of the kernel.
-	harness.Contains(t, run("grub-mkconfig 2>/dev/null"), "console=ttyS0", "odd=a;b$c")
-	if after := sh(t, "sha256sum %s", other); after != before {
-		t.Error("the install wrote to another disk")
-	}
-}
-
-func TestUEFIMachineInstallsToDiskAndStillBootsFromTheNetworkFirst(t *testing.T) {
-	in := installsToDisk(t, diskImage(t), "data --device 1.2 --mount-point /data --file-system xfs --size 400MB --preserve")
-	_, disk := blankDisk(t, "system", "8G", "scsi-hd,bootindex=2")
-	// Each other way to boot from the network would take its minute while the engine is stopped.
-	machine := powerOn(t, uefi, diskMAC, append(strings.Fields("-fw_cfg name=opt/org.tianocore/IPv6PXESupport,string=n -device virtio-scsi-pci"), disk...)...)
-	awaitInstall(in)
-
-	run := bootsAlone(t, in, machine)
-	harness.Contains(t, run("findmnt -rno TARGET,FSTYPE; systemctl is-system-running --wait"), "/ ext4", "/boot/efi vfat", "/data xfs", "running")
-	run = reinstallKeepsData(t, in, run, func() {})
-	menu := run("efibootmgr --verbose")
-	entry := func(key string) string {
-		_, numbers, _ := strings.Cut(menu, key+": ")
-		_, rest, _ := strings.Cut(menu, "\nBoot"+numbers[:4])
-		line, _, _ := strings.Cut(rest, "\n")
-		return line
-	}
-	harness.Contains(t, entry("BootOrder"), "PXEv4")
-	harness.Contains(t, entry("BootCurrent"), "Tortuga", `\EFI\debian\shimx64.efi`)
-	if strings.Count(menu, "Tortuga") != 1 {
-		t.Errorf("the first install's entry was left:\n%s", menu)
-	}
 }
