@@ -106,7 +106,7 @@ func planDisks(volumes []*volume, disks []surveyedDisk) (plans []diskPlan, err e
 				continue
 			}
 			if plan.volumes = append(plan.volumes, v); v.Preserve {
-				if v.entry, v.kept, err = findPreserved(v, plan.surveyedDisk, disks, volumes); err != nil {
+				if err := keepIfThere(v, plan.surveyedDisk, disks, volumes); err != nil {
 					return nil, err
 				}
 			}
@@ -162,10 +162,10 @@ func chooseDisks(volumes []*volume, disks []surveyedDisk) (map[int]string, error
 	return chosen, nil
 }
 
-// findPreserved looks for the partition to keep. Where it cannot be sure, it fails, since all others will be cleared.
-func findPreserved(want *volume, disk surveyedDisk, disks []surveyedDisk, layout []*volume) (entry tableEntry, found bool, err error) {
-	refuse := func(format string, args ...any) (tableEntry, bool, error) {
-		return tableEntry{}, false, fmt.Errorf("the preserved partition "+want.Name+" "+format, args...)
+// keepIfThere looks for a preserved partition. Where it cannot be sure, it fails, since all others will be cleared.
+func keepIfThere(want *volume, disk surveyedDisk, disks []surveyedDisk, layout []*volume) error {
+	refuse := func(format string, args ...any) error {
+		return fmt.Errorf("the preserved partition "+want.Name+" "+format, args...)
 	}
 	const orWipe = ", or give up its data with --no-preserve"
 	var matches, unknown []tableEntry
@@ -192,9 +192,9 @@ func findPreserved(want *volume, disk surveyedDisk, disks []surveyedDisk, layout
 	case matches == nil && unknown != nil:
 		return refuse("is not found by its label, but might be %s; label the right one"+orWipe, nodesOf(unknown))
 	case matches == nil:
-		return entry, false, nil
+		return nil
 	}
-	switch entry = matches[0]; {
+	switch entry := matches[0]; {
 	case entry.content.kind != want.kind() || entry.content.uuid == "":
 		return refuse("should be %s, but %s holds %s; repair it or correct --file-system"+orWipe, want.kind(), entry.Node, cmp.Or(entry.content.kind, "nothing recognisable"))
 	case disk.table.Label != "gpt":
@@ -202,7 +202,8 @@ func findPreserved(want *volume, disk surveyedDisk, disks []surveyedDisk, layout
 	case slices.ContainsFunc(layout, func(other *volume) bool { return other.kept && other.entry.Node == entry.Node }):
 		return refuse("is %s, which also has the name of another; correct its label", entry.Node)
 	}
-	return entry, true, nil
+	want.entry, want.kept = matches[0], true
+	return nil
 }
 
 func (e tableEntry) isOf(v *volume) bool {

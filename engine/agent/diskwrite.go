@@ -66,7 +66,7 @@ func (t toolbox) checkVolumes(ctx context.Context, volumes []*volume) error {
 func (t toolbox) rehearse(ctx context.Context, v *volume) error {
 	const file, dir = "/run/rehearsal.img", "/run/rehearsal"
 	if _, err := os.Stat("/dev/loop-control"); err != nil {
-		return nil //nolint:nilerr // this kernel cannot, so they are first tried on the disk
+		return nil // this kernel cannot, so they are first tried on the disk
 	}
 	defer func() { _ = os.Remove(t.at(file)) }()
 	if err := errors.Join(os.MkdirAll(t.at(dir), 0o755), os.WriteFile(t.at(file), nil, 0o600), os.Truncate(t.at(file), int64(v.SmallestSize())*mebibyte)); err != nil {

@@ -86,6 +86,6 @@ func TestWhyAnImageWasNotInstalledStaysInTheNodesStatus(t *testing.T) {
 	fail("nothing was written", true)
 	c.bootsFromDisk(machine)
 	result, _ := c.run(machine)
-	c.reboot("n1", result)
+	c.reboot("n1.private", result)
 	contains(t, c.Run("get-node-status --node n1"), "Expired", "nothing was written")
 }

@@ -25,7 +25,7 @@ func reinstallKeepsData(t *testing.T, in *harness.Installer, run func(string) st
 	interrupt()
 	awaitInstall(in)
 	awaitBoot(in, model.Step{})
-	run = login(t, in, "n1")
+	run = login(t, in, "n1.lab")
 	harness.Contains(t, run("test ! -e /scribble && cat /data/file && "+placeOfData), "precious", place)
 	for line := range strings.Lines(run(identityOfNode)) {
 		if strings.Contains(identity, line) {
