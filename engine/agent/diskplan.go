@@ -10,7 +10,10 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-const mebibyte = 1 << 20
+const (
+	mebibyte      = 1 << 20
+	gptEntryBytes = 128 * 128
+)
 
 // GPT's types of partition.
 const (
@@ -199,6 +202,9 @@ func keepIfThere(want *volume, disk surveyedDisk, disks []surveyedDisk, layout [
 		return refuse("should be %s, but %s holds %s; repair it or correct --file-system"+orWipe, want.kind(), entry.Node, cmp.Or(entry.content.kind, "nothing recognisable"))
 	case disk.table.Label != "gpt":
 		return refuse("is on %s, whose partition table is not a GPT; convert it, as with 'sgdisk --mbrtogpt'"+orWipe, disk.Name)
+	case (entry.Start+entry.Size+1)*disk.sectorSize+gptEntryBytes > disk.Bytes:
+		// sfdisk would cut it short without a word.
+		return refuse("is %s, which reaches into the table's second copy at the end of the disk; shrink it"+orWipe, entry.Node)
 	case slices.ContainsFunc(layout, func(other *volume) bool { return other.kept && other.entry.Node == entry.Node }):
 		return refuse("is %s, which also has the name of another; correct its label", entry.Node)
 	}

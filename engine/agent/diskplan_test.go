@@ -111,6 +111,7 @@ func TestAPreservedPartitionIsKeptOrTheInstallRefused(t *testing.T) {
 		"twice":                {func(m machine) { m.disk.table.Partitions[1].content.label = "data" }, "could be /dev/sda1 or /dev/sda2"},
 		"on another disk":      {func(m machine) { m.other.table, m.disk.table = m.disk.table, partitionTable{} }, "belongs on sda, but"},
 		"no table":             {func(m machine) { m.disk.table, m.disk.doubt = partitionTable{}, "holds data" }, "which holds data"},
+		"past the end":         {func(m machine) { m.disk.Bytes = 9899 * mebibyte }, "end of the disk"},
 		"an MBR":               {func(m machine) { m.disk.table.Label = "dos" }, "not a GPT"},
 	} {
 		disks := []surveyedDisk{emptyDisk("sda", 10000), emptyDisk("sdb", 10000)}
