@@ -25,8 +25,10 @@ func Walk(r io.Reader, visit func(header *tar.Header, content io.Reader) error) 
 		switch header.Typeflag {
 		case tar.TypeXGlobalHeader:
 			continue
-		case tar.TypeGNUSparse:
+		case tar.TypeGNUSparse, tar.TypeCont:
 			header.Typeflag = tar.TypeReg // the reader fills the holes in
+		case tar.TypeLink, tar.TypeSymlink, tar.TypeDir:
+			header.Size = 0 // some tars give one, though no content follows
 		}
 		if err := visit(header, archive); errors.Is(err, io.ErrUnexpectedEOF) {
 			return damaged(err)

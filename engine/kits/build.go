@@ -34,6 +34,8 @@ func (i *Importer) Inspect(ctx context.Context, in api.Import) (api.Media, error
 		return api.Media{Description: "a file that is checked when it is imported"}, nil
 	case err != nil:
 		return api.Media{}, err
+	case root != nil && root.IsContainer():
+		return api.Media{Description: "a container image, for diskless nodes", Method: model.Diskless}, nil
 	case root != nil:
 		return api.Media{Description: "a root image, for diskless nodes", Method: model.Diskless}, nil
 	}
@@ -61,6 +63,13 @@ func (b build) examine(ctx context.Context, opener *media.Opener) (*media.Medium
 	}
 	if b.in.Name != "" {
 		if err := model.CheckName(b.in.Name); err != nil {
+			return nil, nil, err
+		}
+	}
+	opener.Choice = media.Choice{Tag: b.in.Tag, PlainHTTP: b.in.PlainHTTP}
+	if b.in.Arch != "" {
+		var err error
+		if opener.Arch, err = model.ParseArch(b.in.Arch); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -94,7 +103,13 @@ func (b build) check(medium media.Medium, isRoot bool) error {
 		return model.Errorf(model.InvalidArgument, "[%s] %s", medium.Name, problem)
 	}
 	settings := b.importer.store.View().Settings()
-	switch {
+	switch inRegistry := strings.HasPrefix(medium.Name, media.RegistryScheme); {
+	case !medium.IsContainer() && (b.in.Tag != "" || b.in.Arch != ""):
+		return refuse("is not a container image, so there is nothing to choose; leave --tag and --arch out")
+	case inRegistry && b.in.Tag != "":
+		return refuse("is in a registry, where the tag is part of the address; write docker://HOST/NAME:TAG and leave --tag out")
+	case !inRegistry && b.in.PlainHTTP:
+		return refuse("is not in a registry; leave --plain-http out")
 	case holds(medium.Dir, string(b.importer.root)) || settings != nil && holds(medium.Dir, settings.Depot):
 		return refuse("contains Tortuga's own files, which every node would then receive; give a folder that holds only the OS")
 	case isRoot && len(b.in.Media) > 1:

@@ -13,6 +13,9 @@ type Manifest struct {
 	Hashes [][]byte `json:"hashes"`
 }
 
+// AttributeRecord starts the name of each tar record that holds an extended attribute.
+const AttributeRecord = "SCHILY.xattr."
+
 // Driver is a kernel module in a diskless kit's initramfs.
 type Driver struct {
 	// Aliases are patterns for the devices that it drives.

@@ -65,6 +65,10 @@ type Import struct {
 	Symlinks bool     `json:"symlinks,omitempty"`
 	Mirror   bool     `json:"mirror,omitempty"`
 	Force    bool     `json:"force,omitempty"`
+	// Arch and Tag choose among container images, and PlainHTTP allows a registry without TLS.
+	Arch      string `json:"arch,omitempty"`
+	Tag       string `json:"tag,omitempty"`
+	PlainHTTP bool   `json:"plainHttp,omitempty"`
 }
 
 // Launching reports whether r, which may be nil, is a launch under way.

@@ -45,7 +45,7 @@ func (w *Wizard) newPages() []*page {
 			intro: "Tortuga answers DHCP, TFTP, HTTP and DNS on this interface alone. It should lead to the nodes and to nothing else."},
 		zonePage: {title: "DNS zone", fields: []*field{w.zone}, skip: setUp, intro: "Nodes are named NODE.ZONE."},
 		mediaPage: {title: "Operating system", fields: []*field{w.media, w.kitName}, consult: w.inspect, skip: func() bool { return w.done[mediaStep] },
-			intro: "Give a Red Hat family DVD or mirror, Debian's netboot tree, or a root file system for diskless nodes. Leave it empty to import none now."},
+			intro: "Give a Red Hat family DVD or mirror, Debian's netboot tree, or a root or container image for diskless nodes. Leave it empty to import none now."},
 		profilesPage: {title: "First profiles", fields: []*field{w.software, w.hardware, w.format, w.limit},
 			skip:  func() bool { return !w.hasOS() || !w.hasNetwork() || w.done[softwareStep] && w.done[hardwareStep] },
 			intro: "Every node has one software profile and one hardware profile."},

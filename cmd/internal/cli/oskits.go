@@ -16,11 +16,14 @@ func installOSKit() *cobra.Command {
 		Use:   "install-os-kit",
 		Short: "Import an OS installer or a root image",
 		Long: "Import an operating system. The content tells which kind it is: a Red Hat family installer,\n" +
-			"Debian's netboot tree, or a root file system for diskless nodes. The engine does the work,\n" +
-			"and carries on if this command is interrupted. With --url, paths are those on the installer.",
+			"Debian's netboot tree, or a root image, which may be a container image with a kernel and an init:\n" +
+			"an OCI layout or archive, the output of docker save, or docker://HOST/NAME:TAG. A registry gets the\n" +
+			"login that podman or docker has stored for the engine's user. The engine does the work, and carries\n" +
+			"on if this command is interrupted. With --url, paths are those on the installer.",
 		Example: "  tortuga install-os-kit --media Rocky-9-x86_64-dvd.iso\n" +
 			"  tortuga install-os-kit --mirror --media netboot.tar.gz,http://mirror.example.org/debian\n" +
-			"  tortuga install-os-kit --media /srv/images/gpu --name gpu",
+			"  tortuga install-os-kit --media /srv/images/gpu --name gpu\n" +
+			"  tortuga install-os-kit --media docker://registry.example.org/hpc/compute:9 --arch aarch64",
 		RunE: run(func(in *invocation) (err error) {
 			if err := in.connect(); err != nil {
 				return err
@@ -35,11 +38,14 @@ func installOSKit() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVarP(&media, "media", "m", "", "a folder, ISO, tar archive or URL; separate several `MEDIA` with commas")
+	flags.StringVarP(&media, "media", "m", "", "a folder, ISO, tar archive, URL or docker:// image; separate several `MEDIA` with commas")
 	flags.StringVar(&input.Name, "name", "", "the kit's `NAME`, to keep several of one OS (default the OS's)")
 	flags.BoolVar(&input.Symlinks, "symlinks", false, "link to installer folders instead of copying them")
 	flags.BoolVar(&input.Mirror, "mirror", false, "the URL is a repository, to be proxied and cached")
 	flags.BoolVar(&input.Force, "force", false, "replace the kit of the same name and version, or a root image's newest version")
+	flags.StringVar(&input.Arch, "arch", "", "the `ARCH` to take from a container image for several (default the installer's)")
+	flags.StringVar(&input.Tag, "tag", "", "the `TAG` of the image to take from a layout or archive of several")
+	flags.BoolVar(&input.PlainHTTP, "plain-http", false, "allow a registry without TLS")
 	ignored(flags, "no-sync")
 	required(command, "media")
 	return command

@@ -26,6 +26,9 @@ var networkDrivers = []string{
 	"crypto/crc32c", // several cards ask for it by an alias
 }
 
+// infiniBandDrivers go by name, since vendors' builds put them in folders of their own.
+var infiniBandDrivers = []string{"ib_ipoib", "mlx4_ib", "mlx5_ib", "ib_mthca", "ib_qib", "hfi1"}
+
 // Switch chips, not cards; their firmware is larger than all the rest.
 const switchDrivers = "/mlxsw/"
 
@@ -39,7 +42,7 @@ type driverSet struct {
 	arch     model.Arch
 }
 
-// writeDrivers makes the initramfs, and tells the architecture from its modules.
+// writeDrivers makes the initramfs, and tells the architecture from its modules, if it has any.
 func writeDrivers(files *tree, modules, to string) (arch model.Arch, err error) {
 	file, err := os.Create(to)
 	if err != nil {
@@ -47,9 +50,9 @@ func writeDrivers(files *tree, modules, to string) (arch model.Arch, err error) 
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
 	set := &driverSet{files: files, paths: map[string]string{}, drivers: map[string]model.Driver{}, firmware: map[string]bool{},
-		initrd: NewInitrd(file, gzip.DefaultCompression), arch: model.X86_64}
+		initrd: NewInitrd(file, gzip.DefaultCompression)}
 
-	var wanted []string
+	wanted := slices.Clone(infiniBandDrivers)
 	// In sorted order "updates/" and "weak-updates/" come after "kernel/" and replace its modules.
 	for _, name := range slices.Sorted(slices.Values(files.under(modules))) {
 		stem, _, isModule := strings.Cut(path.Base(name), ".ko")
@@ -107,9 +110,12 @@ func (s *driverSet) inspect(module []byte) (driver model.Driver, err error) {
 	if err != nil {
 		return driver, err
 	}
-	if object.Machine == elf.EM_AARCH64 {
+	switch object.Machine {
+	case elf.EM_AARCH64:
 		s.arch = model.AArch64
-	} else if object.Machine != elf.EM_X86_64 {
+	case elf.EM_X86_64:
+		s.arch = model.X86_64
+	default:
 		return driver, fmt.Errorf("it is for %s, not x86_64 or aarch64", object.Machine)
 	}
 	section := object.Section(".modinfo")

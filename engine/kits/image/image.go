@@ -36,18 +36,24 @@ func Build(ctx context.Context, medium media.Medium, dir, scratch string, meter 
 	if err != nil {
 		return nil, err
 	}
-	kernel, modules, err := findBootFiles(files, medium.Name)
-	if err != nil {
+	kernel, modules := findKernel(files)
+	if err := checkBootable(files, medium, kernel != ""); err != nil {
 		return nil, err
 	}
 	meter.Start("collecting network drivers", 0)
-	if err := os.Link(files.entries[kernel].copy, filepath.Join(dir, KernelFile)); err != nil {
+	// Some systems gzip their arm64 kernel, which firmware cannot start like that.
+	program, err := files.read(kernel)
+	if err != nil {
+		return nil, model.Errorf(model.InvalidArgument, "The image's kernel /%s is unusable (%v); reinstall its package in the image", kernel, err)
+	} else if err := os.WriteFile(filepath.Join(dir, KernelFile), program, 0o600); err != nil {
+		return nil, err
+	}
+	driversArch, err := writeDrivers(files, modules, filepath.Join(dir, InitrdFile))
+	if err != nil {
 		return nil, err
 	}
 	kit := describe(files)
-	if kit.Arch, err = writeDrivers(files, modules, filepath.Join(dir, InitrdFile)); err != nil {
-		return nil, err
-	}
+	kit.Arch = cmp.Or(kernelArch(program), driversArch, model.X86_64)
 	return kit, writeManifest(dir, unpacked)
 }
 
@@ -61,11 +67,17 @@ func compress(ctx context.Context, medium media.Medium, to string, files *tree, 
 	if err != nil {
 		return 0, err
 	}
-	archive := tar.NewWriter(compressed)
+	archive, ids := tar.NewWriter(compressed), accountsOf(ctx, medium)
 	err = medium.Walk(ctx, meter, "compressing", func(header *tar.Header, content io.Reader) error {
+		if slices.Contains(containerMarks, header.Name) {
+			return nil
+		}
+		header, err := portable(header, ids)
+		if err != nil {
+			return err
+		}
 		const page = 4096
 		unpacked += (header.Size + page - 1) / page * page
-		header.Format = tar.FormatUnknown // let the writer choose one that fits
 		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}
@@ -77,32 +89,28 @@ func compress(ctx context.Context, medium media.Medium, to string, files *tree, 
 	return unpacked, errors.Join(err, compressed.Close())
 }
 
-// findBootFiles picks the newest kernel that has modules.
-func findBootFiles(files *tree, name string) (kernel, modules string, err error) {
-	refuse := func(lack string) error {
-		return model.Errorf(model.InvalidArgument, "The root image [%s] %s", name, lack)
-	}
-	if files.first("sbin/init") == "" && files.resolve("etc") == "" {
-		return "", "", media.Unknown(name)
-	}
+// checkBootable names all that is missing at once, since each try costs a build of the image.
+func checkBootable(files *tree, medium media.Medium, hasKernel bool) error {
+	var lacks, debian, redHat []string
 	if files.first("sbin/init") == "" {
-		return "", "", refuse("has no /sbin/init; install an init in it, such as systemd-sysv on Debian or systemd on Red Hat")
-	}
-	base := cmp.Or(files.resolve("lib/modules"), "usr/lib/modules")
-	versions := slices.DeleteFunc(files.under(base), func(name string) bool {
-		return files.entries[base+"/"+name].kind != tar.TypeDir || strings.Contains(name, "/")
-	})
-	slices.SortFunc(versions, model.CompareNames)
-	for _, version := range slices.Backward(versions) {
-		places := []string{"boot/vmlinuz-" + version, base + "/" + version + "/vmlinuz"}
-		if len(versions) == 1 {
-			places = append(places, "boot/vmlinuz", "boot/vmlinuz-linux", "boot/vmlinuz-lts", "boot/vmlinuz-virt")
+		if files.resolve("etc") == "" && !medium.IsContainer() {
+			return media.Unknown(medium.Name)
 		}
-		if kernel = files.first(places...); files.entries[kernel].copy != "" {
-			return kernel, base + "/" + version, nil
-		}
+		lacks, debian, redHat = []string{"no /sbin/init"}, []string{"systemd-sysv", "udev"}, []string{"systemd", "systemd-udev"}
 	}
-	return "", "", refuse("has no kernel /boot/vmlinuz-VERSION with modules in /lib/modules/VERSION; install a kernel package in it, such as linux-image-amd64 on Debian or kernel on Red Hat")
+	if !hasKernel {
+		lacks = append(lacks, "no kernel /boot/vmlinuz-VERSION with modules in /lib/modules/VERSION")
+		debian, redHat = append(debian, "linux-image-amd64 (or -arm64)"), append(redHat, "kernel")
+	}
+	if lacks == nil {
+		return nil
+	}
+	kind, how := "root image", "install in it"
+	if medium.IsContainer() {
+		kind, how = "container image", "a machine needs more than a container does, so build an image FROM it that installs"
+	}
+	return model.Errorf(model.InvalidArgument, "The %s [%s] has %s; %s %s on Debian, or %s on Red Hat",
+		kind, medium.Name, strings.Join(lacks, " and "), how, strings.Join(debian, ", "), strings.Join(redHat, ", "))
 }
 
 func describe(files *tree) *model.OSKit {

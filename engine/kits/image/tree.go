@@ -28,7 +28,7 @@ type entry struct {
 
 func neededAtBoot(name string) bool {
 	name = strings.TrimPrefix(name, "usr/")
-	return strings.HasPrefix(name, "boot/vmlinu") || strings.HasPrefix(name, "lib/modules/") ||
+	return strings.HasPrefix(name, "boot/vmlinu") || strings.HasPrefix(name, "boot/Image") || strings.HasPrefix(name, "lib/modules/") ||
 		strings.HasPrefix(name, "lib/firmware/") || path.Base(name) == "os-release"
 }
 

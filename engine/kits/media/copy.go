@@ -73,7 +73,7 @@ func (m Medium) IsRoot(ctx context.Context) bool {
 	if m.Archive == "" {
 		etc, err := os.Stat(m.Dir + "/etc")
 		sbin, _ := os.Lstat(m.Dir + "/sbin")
-		return m.Dir != "" && (err == nil && etc.IsDir() || sbin != nil)
+		return m.container != nil || m.Dir != "" && (err == nil && etc.IsDir() || sbin != nil)
 	}
 	root, entries := true, 0
 	enough := errors.New("enough")

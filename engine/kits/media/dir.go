@@ -3,6 +3,7 @@ package media
 import (
 	"archive/tar"
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"cluster/tortuga/store/model"
 )
 
 // Leftover mounts of a chroot hold nothing that belongs in an image.
@@ -38,19 +41,32 @@ func visitFile(ctx context.Context, path string, header *tar.Header, meter *Mete
 		return err
 	}
 	defer file.Close()
-	// Without its capabilities, a program such as ping stops working.
-	const capability = "security.capability"
-	value := make([]byte, 64)
-	if size, err := unix.Getxattr(path, capability, value); err == nil {
-		header.PAXRecords = map[string]string{"SCHILY.xattr." + capability: string(value[:size])}
-	}
 	return visit(header, meter.Reader(ctx, file))
 }
 
+// attributesOf reads a file's extended attributes, which hold its capabilities and ACLs, as tar records.
+func attributesOf(path string, buffer []byte) (map[string]string, error) {
+	size, err := unix.Llistxattr(path, buffer)
+	if errors.Is(err, unix.ENOTSUP) || err == nil && size == 0 {
+		return nil, nil
+	} else if err != nil {
+		return nil, &fs.PathError{Op: "listing the attributes of", Path: path, Err: err}
+	}
+	records := map[string]string{}
+	for name := range strings.SplitSeq(string(buffer[:size-1]), "\x00") {
+		if size, err = unix.Lgetxattr(path, name, buffer); err != nil {
+			return nil, &fs.PathError{Op: "reading " + name + " of", Path: path, Err: err}
+		}
+		records[model.AttributeRecord+name] = string(buffer[:size])
+	}
+	return records, nil
+}
+
 func listDir(dir string) (headers []*tar.Header, total int64, err error) {
-	type inode struct{ device, number uint64 }
-	firstName := map[inode]string{}
+	type identity struct{ device, number uint64 }
+	firstName := map[identity]string{}
 	var rootDevice uint64
+	buffer := make([]byte, 64<<10) // the most that Linux allows an attribute
 	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type() == fs.ModeSocket {
 			return err
@@ -70,17 +86,20 @@ func listDir(dir string) (headers []*tar.Header, total int64, err error) {
 			return err
 		}
 		header.Name = CleanName(strings.TrimPrefix(path, dir))
+		if header.PAXRecords, err = attributesOf(path, buffer); err != nil {
+			return err
+		}
 		headers = append(headers, header)
 
 		stat := info.Sys().(*syscall.Stat_t)
-		switch id := (inode{stat.Dev, stat.Ino}); {
+		switch id := (identity{stat.Dev, stat.Ino}); {
 		case path == dir:
 			rootDevice = stat.Dev
 		case entry.IsDir() && kernelMounts[header.Name] && stat.Dev != rootDevice:
 			return fs.SkipDir
-		case header.Typeflag == tar.TypeReg && firstName[id] != "":
+		case firstName[id] != "":
 			header.Typeflag, header.Linkname, header.Size = tar.TypeLink, firstName[id], 0
-		case header.Typeflag == tar.TypeReg && stat.Nlink > 1:
+		case !entry.IsDir() && stat.Nlink > 1:
 			firstName[id] = header.Name
 		}
 		total += header.Size

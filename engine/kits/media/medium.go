@@ -1,5 +1,5 @@
 // Package media opens what install-os-kit is given (a folder, an ISO, a tar
-// archive or a URL) and recognises the installers on it.
+// archive, a URL or a container image) and recognises the installers on it.
 package media
 
 import (
@@ -20,39 +20,54 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-// Medium is one tree of files. Exactly one of Dir, URL, Archive and iso is set.
+// Medium is one tree of files. Exactly one of Dir, URL, Archive, iso and container is set.
 type Medium struct {
 	// Name is for messages; it has no URL query, which may be a signature.
 	Name string
 	Dir  string
 	URL  *url.URL
 	// Archive is the path of a tar file.
-	Archive string
-	iso     *isoEntry
+	Archive   string
+	iso       *isoEntry
+	container *container
 }
+
+// IsContainer reports whether the medium is a container image.
+func (m Medium) IsContainer() bool { return m.container != nil }
 
 // Opener opens media and closes them all at the end.
 type Opener struct {
 	// Scratch takes downloads. Without it, Open returns ErrNeedsImport.
 	Scratch string
 	Meter   *Meter
-	files   []*os.File
+	Choice
+	opened []io.Closer
 }
 
 // ErrNeedsImport means that a quick look cannot judge the media, which must
 // be downloaded or unpacked first.
 var ErrNeedsImport = errors.New("the media can be judged only by importing it")
 
-// Close releases the ISOs.
+// Close releases the files.
 func (o *Opener) Close() {
-	for _, file := range o.files {
+	for _, file := range o.opened {
 		_ = file.Close()
 	}
 }
 
 // Open tells what kind of medium is at a path or URL from its content.
 func (o *Opener) Open(ctx context.Context, location string) (Medium, error) {
-	if strings.Contains(location, "://") {
+	medium, err := o.open(ctx, location)
+	if err == nil && medium.holdsContainers(ctx) {
+		return o.openSaved(ctx, medium)
+	}
+	return medium, err
+}
+
+func (o *Opener) open(ctx context.Context, location string) (Medium, error) {
+	if strings.HasPrefix(location, RegistryScheme) {
+		return o.openRegistry(ctx, location)
+	} else if strings.Contains(location, "://") {
 		return o.openURL(ctx, location)
 	}
 	info, err := os.Stat(location)
@@ -75,7 +90,7 @@ func (o *Opener) openFile(name, location string) (Medium, error) {
 	if err != nil {
 		return Medium{}, model.Errorf(model.FileMissing, "Cannot read the media [%s]: %v", name, errors.Unwrap(err))
 	}
-	o.files = append(o.files, file)
+	o.opened = append(o.opened, file)
 	head := make([]byte, sniffSize)
 	n, _ := io.ReadFull(file, head)
 	switch head = head[:n]; {
@@ -94,7 +109,7 @@ func (o *Opener) openFile(name, location string) (Medium, error) {
 // Unknown is the refusal of media that Tortuga does not recognise.
 func Unknown(name string) error {
 	return model.Errorf(model.InvalidArgument, "[%s] is not OS media that Tortuga knows. Give a Red Hat family installer (it has .treeinfo), "+
-		"Debian's netboot tree (it has debian-installer/), or a root file system with a kernel, as a folder, ISO, tar archive or URL", name)
+		"Debian's netboot tree (it has debian-installer/), or a root file system with a kernel, as a folder, ISO, tar archive, URL or container image", name)
 }
 
 // OpenFile reads one file. Size is negative if it is not known.
@@ -157,6 +172,8 @@ func (m Medium) at(relative string) Medium {
 func (m Medium) Walk(ctx context.Context, meter *Meter, doing string, visit Visitor) error {
 	var err error
 	switch {
+	case m.container != nil:
+		err = m.container.walk(ctx, meter, doing, visit)
 	case m.Archive != "":
 		err = walkArchive(ctx, m.Archive, meter, doing, visit)
 	case m.iso != nil:

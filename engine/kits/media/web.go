@@ -19,23 +19,18 @@ import (
 // stallLimit ends a transfer from a server that has gone quiet.
 const stallLimit = time.Minute
 
-var web = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}}
+var web = &http.Client{Transport: watchful{&http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute}}}
 
 // ErrUnreachable marks a failure to get any answer from a server.
 var ErrUnreachable = errors.New("no answer from the server")
 
 // Get fetches a URL. A file that the server lacks or hides is fs.ErrNotExist.
 func Get(ctx context.Context, address *url.URL, header http.Header) (*http.Response, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	stalled := time.AfterFunc(stallLimit, func() { cancel(errors.New("the server sent nothing for a minute")) })
-	end := func() { stalled.Stop(); cancel(nil) }
 	response, err := web.Do((&http.Request{URL: address, Header: header}).WithContext(ctx))
 	if err != nil {
-		end()
 		// Unwrapped, because the outer error repeats the URL with its query.
 		return nil, fmt.Errorf("%w: %w", ErrUnreachable, errors.Unwrap(err))
 	}
-	response.Body = watchedBody{response.Body, stalled, end}
 	switch response.StatusCode {
 	case http.StatusOK, http.StatusNotModified:
 		return response, nil
@@ -45,6 +40,22 @@ func Get(ctx context.Context, address *url.URL, header http.Header) (*http.Respo
 		err = errors.New("the server answered " + response.Status)
 	}
 	return nil, errors.Join(err, response.Body.Close())
+}
+
+// watchful ends a request that stalls.
+type watchful struct{ http.RoundTripper }
+
+func (w watchful) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(request.Context())
+	stalled := time.AfterFunc(stallLimit, func() { cancel(errors.New("the server sent nothing for a minute")) })
+	end := func() { stalled.Stop(); cancel(nil) }
+	response, err := w.RoundTripper.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		end()
+		return nil, err
+	}
+	response.Body = watchedBody{response.Body, stalled, end}
+	return response, nil
 }
 
 type watchedBody struct {
@@ -67,7 +78,7 @@ func (o *Opener) openURL(ctx context.Context, location string) (Medium, error) {
 	address, err := url.Parse(location)
 	switch {
 	case err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "":
-		return Medium{}, model.Errorf(model.InvalidArgument, "A media URL must be valid and start with http:// or https://; for anything else, mount it and give the folder")
+		return Medium{}, model.Errorf(model.InvalidArgument, "A media URL must be valid and start with http://, https:// or docker://; for anything else, mount it and give the folder")
 	case address.User != nil:
 		return Medium{}, model.Errorf(model.InvalidArgument, "A media URL cannot hold a user name or password, which would be stored in the clear; download the media and give the path")
 	}
