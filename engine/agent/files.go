@@ -92,7 +92,10 @@ func (s system) writeAfter(file api.File, first func() error) (changed bool, err
 	if err := first(); err != nil {
 		return false, err
 	}
-	return true, next.CloseAtomicallyReplace()
+	if err = next.CloseAtomicallyReplace(); err == nil && old.Mode&unix.S_IFMT != unix.S_IFREG {
+		s.labelNew(path)
+	}
+	return true, err
 }
 
 // checkReplaceable spares folders and devices, and links to folders such as /bin.
