@@ -35,7 +35,7 @@ func label(ctx context.Context, root string) (err error) {
 	mode, policy := image.selinuxSetting("SELINUX"), image.selinuxSetting("SELINUXTYPE")
 	rules := path.Join("/etc/selinux", policy, "contexts/files/file_contexts")
 	if _, missing := image.read(rules); missing != nil || strings.EqualFold(mode, "disabled") {
-		return nil //nolint:nilerr // it is not an image for SELinux
+		return nil // it is not an image for SELinux
 	}
 	var space unix.Statfs_t
 	if err := unix.Statfs(root, &space); err != nil {

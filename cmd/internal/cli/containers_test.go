@@ -251,3 +251,11 @@ func TestARegistryGivesThePlatformThatIsAskedForAndLearnsTheOnlyLogin(t *testing
 		}
 	}
 }
+
+func TestTheKernelMayBeAHardLinkIntoAStoreOfObjects(t *testing.T) {
+	image := containerOf(t, "amd64", []string{".dockerenv=", "sysroot/objects/a=kernel", "sysroot/objects/b=ID=linked\nVERSION_ID=9\n"},
+		[]string{"sbin/init=init", "usr/lib/modules/1.0/vmlinuz=>sysroot/objects/a", "usr/lib/os-release=>sysroot/objects/b"})
+	c := newInstaller(t)
+	contains(t, c.Run("install-os-kit --media "+layoutOf(t, image)), "[linked-9-0]")
+	equal(t, harness.ReadFile(t, c.newestFile("vmlinuz")), "kernel")
+}

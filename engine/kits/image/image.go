@@ -35,6 +35,8 @@ func Build(ctx context.Context, medium media.Medium, dir, scratch string, meter 
 	unpacked, err := compress(ctx, medium, filepath.Join(dir, RootFile), files, meter)
 	if err != nil {
 		return nil, err
+	} else if err := files.keepLinked(filepath.Join(dir, RootFile)); err != nil {
+		return nil, err
 	}
 	kernel, modules := findKernel(files)
 	if err := checkBootable(files, medium, kernel != ""); err != nil {

@@ -17,6 +17,7 @@ import (
 type tree struct {
 	scratch string
 	entries map[string]entry
+	count   int
 }
 
 type entry struct {
@@ -24,6 +25,8 @@ type entry struct {
 	link string
 	// copy is the path of the kept content, if there is one.
 	copy string
+	// place counts the entries before the one that has the content.
+	place int
 }
 
 func neededAtBoot(name string) bool {
@@ -37,7 +40,8 @@ func (t *tree) add(header *tar.Header, content io.Reader, out io.Writer) error {
 	for dir := path.Dir(header.Name); t.entries[dir].kind == 0; dir = path.Dir(dir) {
 		t.entries[dir] = entry{kind: tar.TypeDir}
 	}
-	added := entry{kind: header.Typeflag, link: header.Linkname}
+	added := entry{kind: header.Typeflag, link: header.Linkname, place: t.count}
+	t.count++
 	if header.Typeflag == tar.TypeLink {
 		added = t.entries[header.Linkname]
 	}
@@ -53,6 +57,39 @@ func (t *tree) add(header *tar.Header, content io.Reader, out io.Writer) error {
 	added.copy = file.Name()
 	t.entries[header.Name] = added
 	return media.Fill(file, io.TeeReader(content, out))
+}
+
+// keepLinked reads the finished root again if a file that a boot needs is a hard link to one
+// that was not kept. In images built with OSTree, all of them are.
+func (t *tree) keepLinked(root string) error {
+	wanted := map[int][]string{}
+	for name, found := range t.entries {
+		if found.kind == tar.TypeReg && found.copy == "" && neededAtBoot(name) {
+			wanted[found.place] = append(wanted[found.place], name)
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	stream, err := os.Open(root)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	place := -1
+	return archive.Walk(stream, func(_ *tar.Header, content io.Reader) error {
+		if place++; wanted[place] == nil {
+			return nil
+		}
+		file, err := os.CreateTemp(t.scratch, "kept")
+		if err != nil {
+			return err
+		}
+		for _, name := range wanted[place] {
+			t.entries[name] = entry{kind: tar.TypeReg, copy: file.Name()}
+		}
+		return media.Fill(file, content)
+	})
 }
 
 // resolve follows links, and returns "" if the name leads nowhere.
