@@ -14,8 +14,11 @@ type HostAction string
 
 // The actions, as Univa's Tortuga spells them.
 const (
+	Add          HostAction = "add"
+	Delete       HostAction = "delete"
 	Start        HostAction = "start"
 	SoftShutdown HostAction = "shutdown soft"
+	HardShutdown HostAction = "shutdown hard"
 	SoftReset    HostAction = "reset soft"
 	HardReset    HostAction = "reset hard"
 )

@@ -17,6 +17,7 @@ import (
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/auth"
 	"cluster/tortuga/engine/backup"
+	"cluster/tortuga/engine/bmcs"
 	"cluster/tortuga/engine/configs"
 	"cluster/tortuga/engine/events"
 	"cluster/tortuga/engine/hooks"
@@ -114,7 +115,8 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	supervisor := &services.Supervisor{Store: e.store, Events: &e.events, Cluster: e.cluster, Repos: repo.New(ctx, e.store),
 		API: overTLS, TLS: port.Config(), NAT: nat.Table{Name: root.Label()},
 		LoaderDirs: append([]string{root.Loaders()}, options.LoaderDirs...), ResolvConf: options.ResolvConf}
-	admin := &server.Admin{Store: e.store, Events: &e.events, Cluster: e.cluster, Services: supervisor, Gate: auth.NewGate(keys), Port: port,
+	power := &provision.Power{Provisioner: e.cluster, BMCs: &bmcs.Keeper{Lifetime: ctx, Store: e.store, Keys: keys, Answers: e.cluster.Hub.Answers}}
+	admin := &server.Admin{Store: e.store, Events: &e.events, Cluster: e.cluster, Power: power, Services: supervisor, Gate: auth.NewGate(keys), Port: port,
 		Importer: kits.NewImporter(ctx, e.store, root), Shelf: &kits.Shelf{Root: root}, Configs: profiles,
 		Root: root, Version: options.Version, Started: time.Now().UTC(), Stop: stop,
 		Setup: &setup.Setup{Root: root, Keys: keys, Check: supervisor.Check, Authority: authority.PEM(), Furnish: options.Furnish, Home: options.Home}}

@@ -16,6 +16,7 @@ type State struct {
 	AdapterConfigs Keyed[model.AdapterConfig]
 	Admins         Keyed[model.Admin]
 	Attempts       Keyed[model.Attempt]
+	BMCs           Keyed[model.BMC]
 	Clouds         Table[model.Cloud]
 	DNSNames       Keyed[model.DNSName]
 	// Instances are in the scope of their attempts, under their guest IDs.
@@ -47,6 +48,7 @@ func newState() *State {
 		AdapterConfigs:   newKeyed("adapter-configs", strings.ToLower, func(c *model.AdapterConfig) string { return model.ConfigKey(c.Adapter, c.Name) }),
 		Admins:           newKeyed("admins", strings.ToLower, func(a *model.Admin) string { return a.Name }),
 		Attempts:         newKeyed("attempts", exactly, func(a *model.Attempt) string { return a.UUID }),
+		BMCs:             newKeyed("bmcs", exactly, func(b *model.BMC) string { return ScopedKey(b.Scope, "") }),
 		Clouds:           newTable[model.Cloud]("clouds"),
 		Instances:        newKeyed("instances", strings.ToLower, instanceKey),
 		DNSNames:         newKeyed("dns-names", exactly, func(d *model.DNSName) string { return d.Name }),
@@ -74,7 +76,7 @@ func instanceKey(instance *model.Instance) string {
 func (s *State) tables() []table {
 	return []table{&s.AdapterConfigs, &s.Admins, &s.DNSNames, &s.HardwareProfiles, &s.Kits, &s.Networks, &s.Nodes, &s.OSKits,
 		&s.Parameters, &s.Proxies, &s.Requests, &s.SoftwareProfiles, &s.settings, &s.HookLedgers, &s.NodeFiles, &s.Secrets,
-		&s.Attempts, &s.Clouds, &s.Instances}
+		&s.Attempts, &s.Clouds, &s.Instances, &s.BMCs}
 }
 
 func (s *State) tableOf(record model.Record) table {
@@ -83,6 +85,8 @@ func (s *State) tableOf(record model.Record) table {
 		return &s.AdapterConfigs
 	case *model.Attempt:
 		return &s.Attempts
+	case *model.BMC:
+		return &s.BMCs
 	case *model.Cloud:
 		return &s.Clouds
 	case *model.Instance:
@@ -165,6 +169,9 @@ func (s *State) NodeAt(name string) *model.Node {
 func (s *State) Networked(node *model.Node) bool {
 	return slices.ContainsFunc(node.NICs, func(nic model.NIC) bool { return nic.IP.IsValid() && s.Networks.Get(nic.Network).Boots() })
 }
+
+// BMCOf is the record of a node or a hardware profile itself, or nil.
+func (s *State) BMCOf(owner model.ID) *model.BMC { return s.BMCs.Named(ScopedKey(owner, "")) }
 
 // NetworkOf is the provisioning network that contains addr, or nil.
 func (s *State) NetworkOf(addr netip.Addr) *model.Network {

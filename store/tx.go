@@ -58,12 +58,15 @@ func (tx *Tx) Put(record model.Record) error {
 	return nil
 }
 
-// Delete removes a record if it is there, with the files and secrets that were for it alone.
+// Delete removes a record if it is there, with the files, secrets and BMC settings that were for it alone.
 func (tx *Tx) Delete(record model.Record) {
 	if old := tx.tableOf(record).remove(record.Header().ID); old != nil {
 		tx.record(Change{Old: old})
 	}
-	if id := record.Header().ID; id != 0 && tx.NodeFiles.Len()+tx.Secrets.Len() > 0 {
+	if id := record.Header().ID; id != 0 && tx.NodeFiles.Len()+tx.Secrets.Len()+tx.BMCs.Len() > 0 {
+		if bmc := tx.BMCOf(id); bmc != nil {
+			tx.Delete(bmc)
+		}
 		for _, file := range slices.Collect(tx.NodeFiles.In(id)) {
 			tx.Delete(file)
 		}

@@ -36,6 +36,11 @@ func factsOf(kernel Disks, files system) model.Facts {
 			facts.HostKeys = append(facts.HostKeys, words[0]+" "+words[1])
 		}
 	}
+	if _, err := os.Stat(kernel.path("sys/firmware/efi")); err == nil {
+		facts.Firmware = model.UEFIFirmware
+	} else if _, err := os.Stat(kernel.path("sys/firmware/acpi")); err == nil {
+		facts.Firmware = model.LegacyFirmware
+	}
 	facts.GPUs = gpusOf(kernel)
 	return facts
 }

@@ -140,9 +140,9 @@ func (r Route[In, Out]) Open(ctx context.Context, c *Client, in In) (io.ReadClos
 		maps.Copy(request.Header, *header)
 	}
 	addExpected(request)
-	if r.Path == Connect.Path {
+	if protocol := map[string]string{Connect.Path: WireProtocol, OpenConsole.Path: ConsoleProtocol}[r.Path]; protocol != "" {
 		request.Header.Set("Connection", "Upgrade")
-		request.Header.Set("Upgrade", WireProtocol)
+		request.Header.Set("Upgrade", protocol)
 	}
 	response, err := c.HTTP.Do(request)
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && c.remote {

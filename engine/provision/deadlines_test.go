@@ -12,6 +12,7 @@ import (
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/auth"
+	"cluster/tortuga/engine/bmcs"
 	"cluster/tortuga/engine/events"
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/layout"
@@ -99,7 +100,7 @@ func (b bench) offer() string {
 func TestAReinstallThatDoesNotBeginLapses(t *testing.T) {
 	withFakeClock(t, func(b bench) {
 		b.addIn(model.Installed)
-		if _, err := b.Reboot(b.t.Context(), b.store.Session(0, func() model.AuditEntry { return model.AuditEntry{} }), api.Reboot{Spec: "n1", Reinstall: true}); err != nil {
+		if _, err := (&Power{b.Provisioner, &bmcs.Keeper{}}).Reboot(b.t.Context(), b.store.Session(0, func() model.AuditEntry { return model.AuditEntry{} }), api.Restart{Reboot: api.Reboot{Spec: "n1", Reinstall: true}}); err != nil {
 			b.t.Fatal(err)
 		}
 		time.Sleep(23 * time.Hour)

@@ -9,22 +9,33 @@ import (
 	"time"
 
 	"cluster/tortuga/adapters"
-	"cluster/tortuga/adapters/builtin"
 	"cluster/tortuga/engine/api"
-	"cluster/tortuga/engine/catalog"
+	"cluster/tortuga/engine/bmcs"
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/launch"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
 
+// Power starts, stops and restarts nodes, each by the best means that it has.
+type Power struct {
+	*Provisioner
+	BMCs *bmcs.Keeper
+}
+
+// wish is what an admin asks of some nodes.
+type wish struct {
+	spec string
+	verb bmcs.Verb
+	// force leaves the agents out. reinstall does not, for nodes without a BMC.
+	force, reinstall, fromNetwork bool
+	destination                   string
+}
+
 // Reboot orders nodes to restart, after granting the reinstall if one is asked for.
-func (p *Provisioner) Reboot(ctx context.Context, s *store.Session, in api.Reboot) (api.PowerResult, error) {
-	action := adapters.SoftReset
-	if in.Reinstall {
-		action = adapters.HardReset
-	}
-	return p.power(ctx, s, in.Spec, action, "", func(tx *store.Tx) ([]*model.Node, error) {
+func (p *Power) Reboot(ctx context.Context, s *store.Session, in api.Restart) (api.PowerReport, error) {
+	w := wish{spec: in.Spec, verb: bmcs.Restart, force: in.Force, reinstall: in.Reinstall, fromNetwork: in.FromNetwork}
+	return p.power(ctx, s, w, func(tx *store.Tx) ([]*model.Node, error) {
 		nodes, err := inventory.SelectCompute(tx.State, in.Spec)
 		if err != nil || !in.Reinstall {
 			return nodes, err
@@ -37,26 +48,27 @@ func (p *Provisioner) Reboot(ctx context.Context, s *store.Session, in api.Reboo
 }
 
 // UpdateNodes changes nodes, and restarts those that move to another software profile.
-func (p *Provisioner) UpdateNodes(ctx context.Context, s *store.Session, in api.NodeChange) (api.PowerResult, error) {
-	return p.power(ctx, s, in.Spec, adapters.HardReset, "", func(tx *store.Tx) ([]*model.Node, error) { return inventory.UpdateNodes(tx, in) })
+func (p *Power) UpdateNodes(ctx context.Context, s *store.Session, in api.NodeChange) (api.PowerReport, error) {
+	return p.power(ctx, s, wish{spec: in.Spec, verb: bmcs.Restart, reinstall: true}, func(tx *store.Tx) ([]*model.Node, error) { return inventory.UpdateNodes(tx, in) })
 }
 
 // Shutdown powers nodes off. Their records stay.
-func (p *Provisioner) Shutdown(ctx context.Context, s *store.Session, in api.NodeChoice) (api.PowerResult, error) {
-	return p.power(ctx, s, in.Spec, adapters.SoftShutdown, "", func(tx *store.Tx) ([]*model.Node, error) { return inventory.SelectCompute(tx.State, in.Spec) })
+func (p *Power) Shutdown(ctx context.Context, s *store.Session, in api.Shutdown) (api.PowerReport, error) {
+	return p.power(ctx, s, wish{spec: in.Spec, verb: bmcs.Stop, force: in.Force}, func(tx *store.Tx) ([]*model.Node, error) { return inventory.SelectCompute(tx.State, in.Spec) })
 }
 
 // Startup powers nodes on, and launches those that have no instance.
-func (p *Provisioner) Startup(ctx context.Context, s *store.Session, in api.Startup) (api.PowerResult, error) {
+func (p *Power) Startup(ctx context.Context, s *store.Session, in api.PowerOn) (api.PowerReport, error) {
 	nodes, err := inventory.SelectCompute(s.View(), in.Spec)
 	if err == nil {
 		err = p.Launcher.CheckStart(s.View(), nodes)
 	}
 	if err != nil {
-		return api.PowerResult{}, err
+		return api.PowerReport{}, err
 	}
 	var requests []string
-	result, err := p.power(ctx, s, in.Spec, adapters.Start, append(in.Destinations, "")[0], func(tx *store.Tx) ([]*model.Node, error) {
+	w := wish{spec: in.Spec, verb: bmcs.Start, fromNetwork: in.FromNetwork, destination: append(in.Destinations, "")[0]}
+	result, err := p.power(ctx, s, w, func(tx *store.Tx) ([]*model.Node, error) {
 		nodes, err := inventory.SelectCompute(tx.State, in.Spec)
 		if err == nil {
 			nodes, requests, err = launch.Start(tx, nodes, in.Destinations)
@@ -67,70 +79,125 @@ func (p *Provisioner) Startup(ctx context.Context, s *store.Session, in api.Star
 	return result, err
 }
 
-var instanceActions = map[adapters.HostAction]model.Action{adapters.Start: model.StartAction, adapters.SoftShutdown: model.StopAction,
-	adapters.SoftReset: model.RebootAction, adapters.HardReset: model.RebootAction}
+func (w wish) actions() (model.Action, adapters.HostAction) {
+	switch {
+	case w.verb == bmcs.Start:
+		return model.StartAction, adapters.Start
+	case w.verb == bmcs.Stop && w.force:
+		return model.StopAction, adapters.HardShutdown
+	case w.verb == bmcs.Stop:
+		return model.StopAction, adapters.SoftShutdown
+	case w.force || w.reinstall:
+		return model.RebootAction, adapters.HardReset
+	}
+	return model.RebootAction, adapters.SoftReset
+}
 
-// power acts on the nodes that choose returns, once its write is durable: through their agents if it can, and
-// else through their adapters or the host hook. An instance is stopped by its adapter, so that its billing stops too.
-func (p *Provisioner) power(ctx context.Context, s *store.Session, spec string, action adapters.HostAction, destination string,
-	choose func(*store.Tx) ([]*model.Node, error)) (result api.PowerResult, err error) {
+// power acts on the nodes that choose returns, once its write is durable: through their agents if it can, and else through
+// their BMCs, adapters or the host hook. An instance is stopped by its adapter, so that its billing stops too.
+func (p *Power) power(ctx context.Context, s *store.Session, w wish, choose func(*store.Tx) ([]*model.Node, error)) (result api.PowerReport, err error) {
 	var nodes []*model.Node
 	err = s.Update(func(tx *store.Tx) (err error) {
-		result.Selection = inventory.Unmatched(tx.State, spec)
-		nodes, err = choose(tx)
-		return err
+		result.Selection = inventory.Unmatched(tx.State, w.spec)
+		if nodes, err = choose(tx); err != nil {
+			return err
+		}
+		for i, node := range nodes {
+			if nodes[i] = tx.Nodes.Get(node.ID); w.fromNetwork && !bmcs.Has(tx.State, node) {
+				return model.Errorf(model.OperationFailed, "--from-network needs a BMC, and node [%s] has none; leave it out, or give it one with set-bmc", node.Name)
+			}
+		}
+		return nil
 	})
 	if err != nil {
 		return result, err
 	}
-	state, act := p.store.View(), instanceActions[action]
-	var instances []*model.Node
-	toAdapter := func(node *model.Node) bool {
-		acts := launch.Acts(state, node, act)
-		if acts {
-			instances = append(instances, node)
-		}
-		return acts
-	}
-	if action == adapters.SoftShutdown {
-		nodes = slices.DeleteFunc(nodes, toAdapter)
-	}
-	if action != adapters.Start {
-		nodes = p.order(ctx, nodes, action == adapters.SoftShutdown)
-	}
-	nodes = slices.DeleteFunc(nodes, toAdapter)
 	// Not cut short by a client that leaves, which could stop it half way through a rack.
 	ctx = context.WithoutCancel(ctx)
-	err = p.Launcher.Act(ctx, state, act, instances, destination)
-	unreachable, hookErr := p.runHostHooks(ctx, state, action, nodes)
-	result.Unreachable = unreachable
-	return result, errors.Join(err, hookErr)
+	state := p.store.View()
+	act, hostAction := w.actions()
+	take := func(wanted func(*model.Node) bool) (taken []*model.Node) {
+		nodes = slices.DeleteFunc(nodes, func(node *model.Node) bool {
+			takes := wanted(node)
+			if takes {
+				taken = append(taken, node)
+			}
+			return takes
+		})
+		return taken
+	}
+	hasBMC := func(node *model.Node) bool { return bmcs.Has(state, node) }
+	hasAdapter := func(node *model.Node) bool { return launch.Acts(state, node, act) }
+	var instances, machines []*model.Node
+	if p.BMCs.CallOff(nodes); w.verb == bmcs.Stop {
+		instances = take(hasAdapter)
+	}
+	// IPMI keeps a boot device only for a restart of its own making.
+	if w.reinstall || w.fromNetwork {
+		machines = take(hasBMC)
+	}
+	if w.verb != bmcs.Start && !w.force {
+		nodes = p.order(ctx, nodes, w.verb == bmcs.Stop)
+	}
+	instances, machines = append(instances, take(hasAdapter)...), append(machines, take(hasBMC)...)
+	await := p.BMCs.Begin(machines, bmcs.Order{Verb: w.verb, Force: w.force || w.reinstall, Network: w.reinstall || w.fromNetwork,
+		Before: func(ctx context.Context, node *model.Node) { p.flush(ctx, node, w) }, After: func(node *model.Node) { p.took(node, w.verb) }})
+	err = p.Launcher.Act(ctx, state, act, instances, w.destination)
+	unreachable, hookErr := p.runHostHooks(ctx, state, w, hostAction, nodes)
+	result.Unreachable, result.BMCs = unreachable, await()
+	if err = errors.Join(err, hookErr); err != nil { // a refusal has no room for outcomes
+		err = errors.Join(err, api.BMCFailures(result.BMCs))
+	}
+	return result, errors.Join(err, bmcs.Audit(s, result.BMCs))
+}
+
+// flush spares the preserved partitions of a node whose power a reinstall is about to cycle.
+func (p *Power) flush(ctx context.Context, node *model.Node, w wish) {
+	if !w.force && node.Wipe != nil && p.Hub.Answers(ctx, node) {
+		_, _ = p.Hub.Ask(ctx, node, api.Order{Kind: api.RunOrder, Command: "sync", Limit: 15 * time.Second}) // it goes ahead either way
+	}
+}
+
+// took notes that a node's silence is no fault: for good if it was stopped, and else while it boots.
+func (p *Power) took(node *model.Node, verb bmcs.Verb) {
+	if verb != bmcs.Stop {
+		p.with(node.ID, func(live *liveNode) { live.excused = time.Now().Add(bootGrace) })
+	}
+	if now := p.store.View().Nodes.Get(node.ID); now != nil && now.Off != (verb == bmcs.Stop) {
+		p.amend(node.ID, func(node *model.Node) { node.Off = verb == bmcs.Stop })
+	}
 }
 
 // runHostHooks returns the names of the nodes that have none.
-func (p *Provisioner) runHostHooks(ctx context.Context, state *store.State, action adapters.HostAction, nodes []*model.Node) (unreachable []string, err error) {
-	byHook := map[string][]string{}
-	for _, node := range nodes {
-		hook := p.hostHook(state, node)
-		byHook[hook] = append(byHook[hook], node.Name)
-	}
-	unreachable = append([]string{}, byHook[""]...)
-	delete(byHook, "")
-	for hook, names := range byHook {
-		if err := adapters.RunHostHook(ctx, hook, action, names); err != nil && action == adapters.HardReset {
-			return unreachable, fmt.Errorf("%w\nThe change is stored, and the reinstall happens at the next network boot; 'update-node-status --status Installed' calls it off", err)
+func (p *Power) runHostHooks(ctx context.Context, state *store.State, w wish, action adapters.HostAction, nodes []*model.Node) (unreachable []string, err error) {
+	unreachable = []string{}
+	nodes = slices.DeleteFunc(nodes, func(node *model.Node) bool {
+		none := node.State == model.Allocated || p.hostHook(state, node) == ""
+		if none {
+			unreachable = append(unreachable, node.Name)
+		}
+		return none
+	})
+	var writes sync.WaitGroup // at once, so that they share their syncs
+	defer writes.Wait()
+	for hook, some := range p.byHostHook(state, nodes) {
+		if err := adapters.RunHostHook(ctx, hook, action, inventory.NamesOf(some)); err != nil && w.reinstall {
+			return unreachable, fmt.Errorf("%w\n%s", err, api.ReinstallStands)
 		} else if err != nil {
 			return unreachable, err
+		}
+		for _, node := range some {
+			writes.Go(func() { p.took(node, w.verb) })
 		}
 	}
 	return unreachable, nil
 }
 
 // order returns the nodes that no agent took the order for.
-func (p *Provisioner) order(ctx context.Context, nodes []*model.Node, shutDown bool) (missed []*model.Node) {
-	order := api.Order{Kind: api.RebootOrder}
+func (p *Power) order(ctx context.Context, nodes []*model.Node, shutDown bool) (missed []*model.Node) {
+	order, verb := api.Order{Kind: api.RebootOrder}, bmcs.Restart
 	if shutDown {
-		order.Kind = api.ShutdownOrder
+		order.Kind, verb = api.ShutdownOrder, bmcs.Stop
 	}
 	reached := make([]bool, len(nodes))
 	var orders sync.WaitGroup
@@ -144,10 +211,8 @@ func (p *Provisioner) order(ctx context.Context, nodes []*model.Node, shutDown b
 			}
 			// An answer that is lost as the node goes down is no reason to reset it too.
 			_, err := p.Hub.Ask(ctx, node, order)
-			if reached[i] = err == nil; reached[i] && shutDown {
-				p.amend(node.ID, func(node *model.Node) { node.Off = true })
-			} else if reached[i] {
-				p.with(node.ID, func(live *liveNode) { live.excused = time.Now().Add(bootGrace) })
+			if reached[i] = err == nil; reached[i] {
+				p.took(node, verb)
 			}
 		})
 	}
@@ -158,21 +223,4 @@ func (p *Provisioner) order(ctx context.Context, nodes []*model.Node, shutDown b
 		}
 	}
 	return missed
-}
-
-// hostHook is empty for a node that has none.
-func (p *Provisioner) hostHook(state *store.State, node *model.Node) string {
-	hardware := state.HardwareProfiles.Get(node.HardwareProfile)
-	if state.AdapterConfigs.Len() == 0 || hardware == nil || catalog.AdapterOf(hardware) != model.DefaultAdapter || node.State == model.Allocated {
-		return ""
-	}
-	config := hardware.AdapterConfig
-	if node.Launch != nil && node.Launch.Config != 0 {
-		config = node.Launch.Config
-	}
-	adapter, _ := catalog.Adapter(state, model.DefaultAdapter)
-	if hook := catalog.Effective(state, adapter, state.AdapterConfigs.Get(config))[builtin.HostHookKey].Value; hook != "" {
-		return adapters.FilePath(p.root.Config(), hook)
-	}
-	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"cluster/tortuga/engine/admins"
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/auth"
+	"cluster/tortuga/engine/bmcs"
 	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/engine/configs"
 	"cluster/tortuga/engine/events"
@@ -29,6 +30,7 @@ type Admin struct {
 	Store    *store.Store
 	Events   *events.Buffer
 	Cluster  *provision.Provisioner
+	Power    *provision.Power
 	Importer *kits.Importer
 	Shelf    *kits.Shelf
 	Configs  configs.Configs
@@ -54,6 +56,7 @@ func (a *Admin) Handler() http.Handler {
 	a.bindKits()
 	a.bindProfiles()
 	a.bindNodes()
+	a.bindPower()
 	a.bindFleet()
 	a.bindNodeSettings()
 	a.bindAdapters()
@@ -140,17 +143,27 @@ func (a *Admin) bindProfiles() {
 func (a *Admin) bindNodes() {
 	reading(a, api.ListNodes, a.listNodes)
 	acting(a, api.AddNodes, a.addNodes)
-	acting(a, api.UpdateNodes, a.Cluster.UpdateNodes)
-	writing(a, api.DeleteNodes, inventory.DeleteNodes)
-	acting(a, api.RebootNodes, a.Cluster.Reboot)
-	acting(a, api.ShutdownNodes, a.Cluster.Shutdown)
-	acting(a, api.StartupNodes, a.Cluster.Startup)
+	acting(a, api.UpdateNodes, a.Power.UpdateNodes)
+	acting(a, api.DeleteNodes, a.Power.DeleteNodes)
 	writing(a, api.SetNodeStatus, inventory.SetNodeStatus)
 	reading(a, api.ListRequests, a.Importer.Requests)
 	acting(a, api.GetRequest, a.Importer.Request)
 	reading(a, api.ListTags, inventory.ListTags)
 	writing(a, api.ChangeTags, inventory.ChangeTags)
 	writing(a, api.DeleteTags, inventory.DeleteTags)
+}
+
+func (a *Admin) bindPower() {
+	acting(a, api.RebootNodes, a.Power.Reboot)
+	acting(a, api.ShutdownNodes, a.Power.Shutdown)
+	acting(a, api.StartupNodes, a.Power.Startup)
+	reading(a, api.ListBMCs, bmcs.List)
+	writing(a, api.SetBMC, a.Power.BMCs.Set)
+	writing(a, api.DeleteBMC, bmcs.Delete)
+	acting(a, api.TrustBMC, a.Power.BMCs.Trust)
+	acting(a, api.GetPower, a.Power.BMCs.Status)
+	acting(a, api.SetLocator, a.Power.BMCs.Locate)
+	guard(a, api.OpenConsole, a.console)
 }
 
 func (a *Admin) bindFleet() {

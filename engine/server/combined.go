@@ -36,8 +36,11 @@ func (a *Admin) listNodes(state *store.State, in api.NodeFilter) ([]api.Node, er
 	return nodes, err
 }
 
-func (a *Admin) addNodes(_ context.Context, s *store.Session, in api.NewNodes) (api.Request, error) {
+func (a *Admin) addNodes(ctx context.Context, s *store.Session, in api.NewNodes) (api.Request, error) {
 	request, err := a.Cluster.Launcher.AddNodes(s, in)
+	if err == nil {
+		request.Warnings = append(request.Warnings, a.Power.Added(ctx, s, request.ID)...)
+	}
 	request.Warnings = append(request.Warnings, a.warnings(s.View())...)
 	return request, err
 }

@@ -12,6 +12,7 @@ type Facts struct {
 	CPUModel string     `json:"cpuModel,omitempty"`
 	CPUs     int        `json:"cpus"`
 	Disks    []DiskFact `json:"disks,omitempty"`
+	Firmware Firmware   `json:"firmware,omitempty"`
 	GPUs     []string   `json:"gpus,omitempty"`
 	// HostKeys are the SSH server's public keys.
 	HostKeys []string  `json:"hostKeys,omitempty"`
@@ -76,7 +77,7 @@ func (f Facts) Bounded() *Facts {
 			*field = Printable(Clip(*field, limit))
 		}
 	}
-	clean(text, &f.Arch, &f.CPUModel, &f.Kernel, &f.OS, &f.Product, &f.Serial)
+	clean(text, &f.Arch, &f.CPUModel, (*string)(&f.Firmware), &f.Kernel, &f.OS, &f.Product, &f.Serial)
 	f.Disks, f.GPUs, f.NICs, f.HostKeys = first(f.Disks, items), first(f.GPUs, items), first(f.NICs, items), first(f.HostKeys, 4)
 	for i := range f.Disks {
 		clean(text, &f.Disks[i].Name, &f.Disks[i].Model)

@@ -24,3 +24,4 @@ func (l *HookLedger) Subject() string      { return "hooks of " + l.Component.Na
 func (c *Cloud) Subject() string           { return "account " + c.Account + " of " + c.Adapter }
 func (a *Attempt) Subject() string         { return "launch attempt " + a.UUID }
 func (i *Instance) Subject() string        { return "instance " + cmp.Or(i.PlatformID, i.Name) }
+func (b *BMC) Subject() string             { return "BMC of " + b.Label }

@@ -20,6 +20,8 @@ type Command struct {
 	// Input is the lines of its standard input.
 	Input   []string
 	Version model.Version
+	// Terminal means that the workbench has left the terminal to it.
+	Terminal bool
 }
 
 // String is the command as a shell takes it.

@@ -19,6 +19,8 @@ type Host interface {
 	Show(*Text)
 	// Go turns to a screen by its name, and filters its first pane.
 	Go(screen, filter string)
+	// HandOver leaves the terminal to a command until that ends.
+	HandOver(form.Command)
 }
 
 // Desk is what all panes share. Like them, it is touched only by Update and View.

@@ -135,11 +135,11 @@ func wipesOf(chosen []*live.Node) string {
 }
 
 func (n nodeForms) reboot(chosen []*live.Node) *form.Form {
-	return n.on("Restart", chosen).Warn("Whatever runs on them ends." + wipesOf(chosen)).Count(len(chosen))
+	return n.byBMC("Restart", chosen).Warn("Whatever runs on them ends." + wipesOf(chosen)).Count(len(chosen))
 }
 
 func (n nodeForms) powerOn(chosen []*live.Node) *form.Form {
-	f := n.on("Power on", chosen).Warn("They are started through the host hook." + wipesOf(chosen))
+	f := n.byBMC("Power on", chosen).Warn("They are started through their BMCs or the host hook." + wipesOf(chosen))
 	if slices.ContainsFunc(chosen, func(node *live.Node) bool {
 		return node.Instance != nil || n.adapterOf(node.SoftwareProfile, node.HardwareProfile) != ""
 	}) {
@@ -152,11 +152,11 @@ func (n nodeForms) powerOn(chosen []*live.Node) *form.Form {
 }
 
 func (n nodeForms) shutDown(chosen []*live.Node) *form.Form {
-	return n.on("Shut down", chosen).Warn("Whatever runs on them ends. Their records stay.").Count(len(chosen))
+	return n.byBMC("Shut down", chosen).Warn("Whatever runs on them ends. Their records stay.").Count(len(chosen))
 }
 
 func (n nodeForms) reinstall(chosen []*live.Node) *form.Form {
-	f := n.on("Reinstall", chosen).Warn("They restart into their image, and whatever runs on them ends. No disk is touched.")
+	f := n.byBMC("Reinstall", chosen).Warn("They restart into their image, and whatever runs on them ends. No disk is touched.")
 	if slices.ContainsFunc(chosen, func(node *live.Node) bool { return node.InstallsToDisk }) {
 		f.Warn("They restart, and their disks are WIPED, but for partitions that are preserved.")
 	}

@@ -80,7 +80,7 @@ func noArguments(command *cobra.Command, args []string) error {
 	switch {
 	case len(args) == 0:
 		return nil
-	case slices.ContainsFunc([]string{"password", "admin-password", "token", "value"}, command.Flags().Changed):
+	case slices.ContainsFunc([]string{"password", "admin-password", "bmc-password", "token", "value"}, command.Flags().Changed):
 		return fmt.Errorf("%s takes only flags; put a password that has spaces in quotes", command.Name())
 	case command.Flags().Lookup("node") != nil:
 		return fmt.Errorf("%s takes no arguments; name nodes with --node %s", command.Name(), args[0])

@@ -22,7 +22,7 @@ type topic struct {
 
 func topics() []topic {
 	return []topic{
-		{engineGroup, []maker{setup, demoCommand, status, doctor, events, runCommand, copyCommand, ping, serve, stop, kitsCommand, openAPICommand, completionCommand}},
+		{engineGroup, []maker{setup, demoCommand, status, doctor, events, runCommand, copyCommand, ping, consoleCommand, serve, stop, kitsCommand, openAPICommand, completionCommand}},
 		{"Installer", []maker{getInstallerNode, setInstallerHostname, ucparam, makeBackup, restoreBackup, genconfig}},
 		{"Networks", []maker{addNIC, deleteNIC, addNetwork, updateNetwork, deleteNetwork, getNetwork, getNetworkList, getProvisioningNetworks,
 			setPrivateDNSZone, addDNSRecord, deleteDNSRecord, getDNSRecordList, proxyConfig}},
@@ -32,7 +32,8 @@ func topics() []topic {
 		{"Software profiles", []maker{createSoftwareProfile, copySoftwareProfile, updateSoftwareProfile, deleteSoftwareProfile, getSoftwareProfile, getSoftwareProfileList,
 			getSoftwareProfileNodes}},
 		{"Mappings", []maker{setProfileMapping, deleteProfileMapping, getUsableHardwareProfiles, getUsableHardwareProfileList, getUsableNodes}},
-		{"Nodes", []maker{addNodes, getNodeStatus, getNodeList, getNodeHealth, getNodeRequests, getJoinToken, updateNode, updateNodeStatus, rebootNode, shutdownNode, startupNode, deleteNode, ucTag}},
+		{"Nodes", []maker{addNodes, getNodeStatus, getNodeList, getNodeHealth, getNodeRequests, getJoinToken, updateNode, updateNodeStatus, deleteNode, ucTag}},
+		{"Power", []maker{rebootNode, shutdownNode, startupNode, getPowerStatus, setLocator, setBMC, trustBMC, deleteBMC, getBMCList}},
 		{"Files and secrets", []maker{setNodeFile, deleteNodeFile, getNodeFileList, previewNodeFiles, setSecret, deleteSecret, getSecretList}},
 		{"Puppet", []maker{updatePuppetSettings, scheduleUpdate, getPuppetLog, getTortugaNode}},
 		{"Resource adapters", []maker{getResourceAdapterList, adapterMgmt, getInstanceList, checkInstances, adoptInstance, deleteInstance}},

@@ -66,7 +66,7 @@ func updateNode() *cobra.Command {
 				}
 			}
 			result, err := call(in, api.UpdateNodes, input)
-			if in.noteReinstall(result); err == nil && len(addresses)+len(input.Name) > 0 {
+			if err = cmp.Or(err, in.noteReinstall(result, false)); err == nil && len(addresses)+len(input.Name) > 0 {
 				in.note("A running node takes its new name or address now if it has an agent, and else when it next boots.")
 			}
 			return err

@@ -39,6 +39,12 @@ func (*openedForms) Say(string)          {}
 func (*openedForms) Show(*pane.Text)     {}
 func (*openedForms) Go(string, string)   {}
 
+func (o *openedForms) HandOver(command form.Command) {
+	f := form.New("", command.Args[1:]...)
+	f.Command = command.Args[0]
+	o.Open(f)
+}
+
 func finish(desk *pane.Desk, command tea.Cmd) {
 	if command == nil {
 		return
@@ -89,7 +95,7 @@ func TestTheScreensCanChangeWhateverACommandCan(t *testing.T) {
 		"add-admin --admin-username ada", "add-admin-to-profile --admin-username ada --software-profile compute", "create-software-profile spare --unmanaged",
 		"add-admin-to-profile --admin-username ada --hardware-profile compute", "add-api-token nightly --admin-username ada", "set-secret key --value hush --software-profile compute",
 		"set-node-file /etc/motd --source /dev/null --software-profile compute", "set-node-file /etc/motd --source /dev/null --hardware-profile compute",
-		"set-node-file /etc/motd --source /dev/null --node n*"} {
+		"set-node-file /etc/motd --source /dev/null --node n*", "set-bmc --hardware-profile compute --protocol ipmi --bmc-user u --bmc-password p", "set-bmc --node n1 --address 127.0.0.1:1"} {
 		c.Run(line)
 	}
 	must(t, rack.WriteFiles(c.Root.Simulated(), map[string]string{"east/stray.json": `{"id": "stray", "state": "running"}`}))

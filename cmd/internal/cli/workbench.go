@@ -67,6 +67,9 @@ func (r runner) Run(ctx context.Context, command form.Command, progress func(flo
 	var result, notes strings.Builder
 	inside := *r.parent
 	inside.console = &console{out: bufio.NewWriter(&result), notes: &notes, given: strings.NewReader(strings.Join(command.Input, "\n")), progress: progress}
+	if command.Terminal {
+		inside.console = terminal()
+	}
 	root := newRoot() // flags keep their values, so a tree runs once
 	root.SetOut(io.Discard)
 	found, args, err := prepare(root, command.Args)

@@ -1,0 +1,79 @@
+package bmcs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"cluster/tortuga/adapters/bmc"
+	"cluster/tortuga/store/model"
+)
+
+// Console is an open one, which must be closed.
+type Console struct {
+	*bmc.Console
+	release func()
+}
+
+// Close frees it for others.
+func (c Console) Close() {
+	c.Console.Close()
+	c.release()
+}
+
+// Console opens a node's serial console, which lasts as long as ctx.
+func (k *Keeper) Console(ctx context.Context, node *model.Node, takeOver bool) (Console, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	own := &underWay{cancel, make(chan struct{})}
+	release := func() {
+		cancel(nil)
+		k.consoles.CompareAndDelete(node.ID, own)
+		close(own.done)
+	}
+	var console *bmc.Console
+	err := k.claim(node.ID, own, takeOver)
+	if err == nil {
+		console, err = k.openConsole(ctx, node, takeOver)
+	}
+	if err != nil {
+		release()
+		return Console{}, model.Errorf(model.OperationFailed, "Cannot open the console of [%s]: %s", node.Name, model.Printable(model.Clip(err.Error(), 600)))
+	}
+	return Console{console, release}, nil
+}
+
+// claim settles it among admins, since not every BMC tells the one that it takes a console from.
+func (k *Keeper) claim(node model.ID, own *underWay, takeOver bool) error {
+	for {
+		holder, held := k.consoles.LoadOrStore(node, own)
+		if !held {
+			return nil
+		}
+		other, closing := holder.(*underWay), time.Second // its admin may just have left it
+		if takeOver {
+			other.cancel(errors.New("another admin has taken it over"))
+			closing = time.Minute
+		}
+		select {
+		case <-other.done:
+		case <-time.After(closing):
+			return bmc.ErrConsoleInUse
+		}
+	}
+}
+
+// openConsole makes sure of the machine, since what is typed there acts on it.
+func (k *Keeper) openConsole(ctx context.Context, node *model.Node, takeOver bool) (*bmc.Console, error) {
+	target, err := k.target(ctx, node.ID)
+	if err != nil {
+		return nil, err
+	}
+	console, err := bmc.OpenConsole(ctx, target, takeOver, func(session bmc.Session) error {
+		status, err := session.Status()
+		if err != nil {
+			return err
+		}
+		return k.checkMachine(ctx, node, session, status, status.On)
+	})
+	return console, faultOf(err)
+}
