@@ -87,7 +87,8 @@ func (c *Console) Run(keys <-chan []byte, output io.Writer) error {
 	packets, stop := c.listen()
 	defer stop()
 	ticks, heard, probed := time.Tick(resend), time.Now(), time.Now()
-	for {
+	var leaving <-chan time.Time // the last keys get a moment to go through
+	for leaving == nil || len(c.unsent) > 0 {
 		var err error
 		more := keys
 		if len(c.unsent) > 4096 {
@@ -96,9 +97,11 @@ func (c *Console) Run(keys <-chan []byte, output io.Writer) error {
 		select {
 		case <-c.ctx.Done():
 			return context.Cause(c.ctx)
+		case <-leaving:
+			return nil
 		case typed, open := <-more:
 			if !open {
-				return nil
+				keys, leaving = nil, time.After(4*resend)
 			}
 			c.unsent = append(c.unsent, typed...)
 			err = c.sendNext()
@@ -118,6 +121,7 @@ func (c *Console) Run(keys <-chan []byte, output io.Writer) error {
 			return err
 		}
 	}
+	return nil
 }
 
 // listen takes the socket from the library until stop.

@@ -31,12 +31,16 @@ func (k *Keeper) Console(ctx context.Context, node *model.Node, takeOver bool) (
 		close(own.done)
 	}
 	var console *bmc.Console
+	defer func() {
+		if console == nil {
+			release()
+		}
+	}()
 	err := k.claim(node.ID, own, takeOver)
 	if err == nil {
 		console, err = k.openConsole(ctx, node, takeOver)
 	}
 	if err != nil {
-		release()
 		return Console{}, model.Errorf(model.OperationFailed, "Cannot open the console of [%s]: %s", node.Name, model.Printable(model.Clip(err.Error(), 600)))
 	}
 	return Console{console, release}, nil

@@ -1,12 +1,15 @@
 package cli_test
 
 import (
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"cluster/tortuga/cmd/internal/harness"
 	"cluster/tortuga/engine/api"
@@ -95,6 +98,17 @@ func TestABMCGetsItsPasswordOnlyOnceTrustedAndNothingShowsIt(t *testing.T) {
 	if strings.Contains(shown, "hobbes") || strings.Contains(shown, "mistaken") {
 		t.Error("a password is shown, or stored in the clear")
 	}
+}
+
+func TestABMCThatTheInstallerTrustsAlreadyNeedsOnlyTheRightName(t *testing.T) {
+	c := newCluster(t)
+	bmc := c.withBMCs(1)[0]
+	signed := bmc.certify(t, &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)})
+	c.Run("stop")
+	c.Env = append(c.Env, "SSL_CERT_FILE="+file(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}))))
+	equal(t, c.Run("get-power-status"), "n1: off\n")
+	c.Run("set-bmc --node n1 --address " + strings.Replace(bmc.address, "127.0.0.1", "localhost", 1))
+	c.refuses("get-power-status", 5, "not trusted")
 }
 
 func TestAWrongAddressPowersNoOtherMachineOff(t *testing.T) {

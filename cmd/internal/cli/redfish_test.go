@@ -87,12 +87,15 @@ func newRedfishBMC(t testing.TB, mac string) *redfishBMC {
 }
 
 // renewCertificate makes one as bad as a BMC's: self-signed, nameless and expired.
-func (b *redfishBMC) renewCertificate(t testing.TB) {
+func (b *redfishBMC) renewCertificate(t testing.TB) { b.certify(t, &x509.Certificate{}) }
+
+func (b *redfishBMC) certify(t testing.TB, template *x509.Certificate) []byte {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
-	signed, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, key.Public(), key)
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	must(t, err)
 	b.change(func() { b.certificate = tls.Certificate{Certificate: [][]byte{signed}, PrivateKey: key} })
+	return signed
 }
 
 func (b *redfishBMC) change(change func()) {
