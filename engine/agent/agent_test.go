@@ -3,9 +3,9 @@ package agent
 import (
 	"archive/tar"
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -54,10 +54,9 @@ func TestADownloadResumesAndPassesOnNoWrongByte(t *testing.T) {
 	}))
 	defer server.Close()
 	image.URL = server.URL
-	source := &download{ctx: t.Context(), web: server.Client(), image: image, progress: func(int) {}}
-	defer source.close()
-	got, err := io.ReadAll(source)
-	must(t, err)
+	var got []byte
+	source := &download{web: server.Client(), image: image, course: &course{}}
+	must(t, source.run(t.Context(), func(_ context.Context, chunk []byte) error { got = append(got, chunk...); return nil }))
 	if asked := fmt.Sprint(<-ranges, <-ranges, <-ranges); !bytes.Equal(got, data) || asked != "bytes=0-bytes=262144-bytes=524288-" {
 		t.Errorf("got %d bytes by asking for %s", len(got), asked)
 	}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -15,9 +16,11 @@ import (
 )
 
 const (
-	// maxBadChunks allows for a flipped bit, but not for a wrong image.
+	// maxBadChunks from the installer allows for a flipped bit, but not for a wrong image.
 	maxBadChunks = 3
 	chunkTimeout = time.Minute
+	// peerTimeout is short because a relay answers before it has anything to send.
+	peerTimeout = 3 * time.Second
 )
 
 var (
@@ -25,94 +28,96 @@ var (
 	errRefused  = errors.New("the installer no longer serves it")
 )
 
-// download reads an image, passing on only chunks that match the manifest. It
-// resumes by range after any break.
+// download reads an image from wherever its course leads, passing on only chunks
+// that match the manifest. It resumes by range after any break.
 type download struct {
-	ctx      context.Context
-	web      *http.Client
-	image    api.Image
-	progress func(percent int)
+	web    *http.Client
+	image  api.Image
+	course *course
 
-	failure error
-	next    int
-	buffer  []byte
-	unread  []byte
-	body    io.ReadCloser
-	abort   context.CancelFunc
+	source api.Source
+	body   io.ReadCloser
+	abort  context.CancelFunc
 }
 
-func (d *download) Read(p []byte) (int, error) {
-	if len(d.unread) == 0 {
-		if d.next == len(d.image.Manifest.Hashes) {
-			return 0, io.EOF
+// run gives each chunk in turn to use, which must not keep it.
+func (d *download) run(ctx context.Context, use func(context.Context, []byte) error) error {
+	defer d.close()
+	buffer := make([]byte, model.ChunkSize)
+	for number := range d.image.Manifest.Hashes {
+		chunk := buffer[:min(model.ChunkSize, d.image.Manifest.Size-int64(number)*model.ChunkSize)]
+		if err := d.fill(ctx, number, chunk); err != nil {
+			return err
+		} else if err := use(ctx, chunk); err != nil {
+			return err
 		}
-		if d.failure = d.fill(); d.failure != nil {
-			return 0, d.failure
-		}
-		d.next++
-		d.progress(100 * d.next / len(d.image.Manifest.Hashes))
 	}
-	n := copy(p, d.unread)
-	d.unread = d.unread[n:]
-	return n, nil
+	return nil
 }
 
-func (d *download) fill() error {
-	for attempt, bad := 0, 0; ; attempt++ {
-		err := d.readChunk()
+func (d *download) fill(ctx context.Context, number int, chunk []byte) error {
+	for attempt, bad := 0, 0; ; {
+		err := d.read(ctx, number, chunk)
 		if err == nil {
 			return nil
 		}
 		d.close()
+		fault, fromInstaller := api.SourceBroke, d.source.Node == 0
 		if errors.Is(err, errBadChunk) {
+			fault = api.SourceLied
+		}
+		if fromInstaller && fault == api.SourceLied {
 			bad++
 		}
-		if bad == maxBadChunks {
-			return fmt.Errorf("chunk %d %w, %d times over; check this node's memory and network card, or if all nodes say so, run install-os-kit --force", d.next+1, err, bad)
+		switch {
+		case bad == maxBadChunks:
+			return fmt.Errorf("chunk %d %w, %d times over; check this node's memory and network card, or if all nodes say so, run install-os-kit --force", number+1, err, bad)
+		case fromInstaller && errors.Is(err, errRefused):
+			return err
+		case ctx.Err() == nil && d.course.complain(ctx, d.source, fault):
+			continue
 		}
-		if errors.Is(err, errRefused) {
+		if err := backOff(ctx, attempt); err != nil {
 			return err
 		}
-		if err := backOff(d.ctx, attempt); err != nil {
-			return err
-		}
+		attempt++
 	}
 }
 
-func (d *download) readChunk() error {
-	offset := int64(d.next) * model.ChunkSize
-	var ctx context.Context
+func (d *download) read(ctx context.Context, number int, chunk []byte) error {
 	if d.body == nil {
-		ctx, d.abort = context.WithCancel(d.ctx)
-	}
-	defer time.AfterFunc(chunkTimeout, d.abort).Stop()
-	if d.body == nil {
-		if err := d.open(ctx, offset); err != nil {
+		if err := d.open(ctx, int64(number)*model.ChunkSize); err != nil {
 			return err
 		}
 	}
-	size := min(model.ChunkSize, d.image.Manifest.Size-offset)
-	if d.buffer == nil {
-		d.buffer = make([]byte, size)
-	}
-	chunk := d.buffer[:size]
+	d.course.awaitSince(time.Now())
+	defer d.course.awaitSince(time.Time{})
+	defer time.AfterFunc(chunkTimeout, d.abort).Stop()
 	if _, err := io.ReadFull(d.body, chunk); err != nil {
 		return err
 	}
-	if sum := sha256.Sum256(chunk); !bytes.Equal(sum[:], d.image.Manifest.Hashes[d.next]) {
+	if sum := sha256.Sum256(chunk); !bytes.Equal(sum[:], d.image.Manifest.Hashes[number]) {
 		return errBadChunk
 	}
-	d.unread = chunk
 	return nil
 }
 
 func (d *download) open(ctx context.Context, offset int64) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, d.image.URL, nil)
+	d.source, ctx, d.abort = d.course.connect(ctx)
+	patience := chunkTimeout
+	if d.source.Node != 0 {
+		patience = peerTimeout
+	}
+	defer time.AfterFunc(patience, d.abort).Stop()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, cmp.Or(d.source.URL, d.image.URL), nil)
 	if err != nil {
 		return err
 	}
 	request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
-	response, err := d.web.Do(request) //nolint:bodyclose // kept open for the next chunk
+	request.Close = true
+	web := *d.web // another node must not be able to send this one elsewhere
+	web.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	response, err := web.Do(request) //nolint:bodyclose // kept open for the next chunk
 	if err != nil {
 		return err
 	}
@@ -129,11 +134,11 @@ func (d *download) open(ctx context.Context, offset int64) error {
 }
 
 func (d *download) close() {
+	if d.abort != nil {
+		d.abort()
+	}
 	if d.body != nil {
 		_ = d.body.Close()
 		d.body = nil
-	}
-	if d.abort != nil {
-		d.abort()
 	}
 }

@@ -20,6 +20,7 @@ type Status struct {
 	Root       string              `json:"root"`
 	Services   []Service           `json:"services"`
 	SetUp      bool                `json:"setUp"`
+	Spreads    []Spread            `json:"spreads" jsonschema:"images that nodes are fetching, or were in the last five minutes"`
 	Started    time.Time           `json:"started"`
 	Strangers  []Stranger          `json:"unknownMachines"`
 	Version    string              `json:"version"`

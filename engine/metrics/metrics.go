@@ -48,6 +48,7 @@ func Write(w io.Writer, state *store.State, status api.Status, hub *fleet.Hub) e
 		count(float64(status.Nodes[each]), "state", string(each))
 	}
 	writeServices(e, status.Services)
+	writeSpreads(e, status.Spreads)
 
 	nodes, _ := inventory.SelectOthers(state, "*") // there may be none
 	presences := make([]fleet.Presence, len(nodes))
@@ -91,6 +92,20 @@ func writeServices(e exposition, services []api.Service) {
 	each("up", "gauge", "Whether a service is listening.", func(s api.Service) float64 { return one(s.Problem == "") }, false)
 	each("requests_total", "counter", "Requests to a boot service.", func(s api.Service) float64 { return float64(s.Traffic.Requests) }, true)
 	each("sent_bytes_total", "counter", "Bytes of its answers.", func(s api.Service) float64 { return float64(s.Traffic.Bytes) }, true)
+}
+
+func writeSpreads(e exposition, spreads []api.Spread) {
+	each := func(name, kind, help string, measure func(api.Spread) int64) {
+		sample := e.family("spread_"+name, kind, help)
+		for _, spread := range spreads {
+			sample(float64(measure(spread)), "image", spread.Image, "version", strconv.Itoa(spread.Version), "network", spread.Network.String())
+		}
+	}
+	each("fetching_nodes", "gauge", "Nodes that are fetching an image.", func(s api.Spread) int64 { return int64(s.Fetching) })
+	each("done_nodes", "gauge", "Nodes that have fetched it.", func(s api.Spread) int64 { return int64(s.Done) })
+	each("image_bytes", "gauge", "Its size.", func(s api.Spread) int64 { return s.Size })
+	each("sent_bytes_total", "counter", "Bytes of it that the installer has sent.", func(s api.Spread) int64 { return s.Sent })
+	each("moves_total", "counter", "Times that a node left a source that failed it or was slow.", func(s api.Spread) int64 { return int64(s.Moves) })
 }
 
 // Targets lists the nodes that should be up, so that one that has fallen silent goes on failing its scrapes.

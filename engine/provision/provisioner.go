@@ -17,6 +17,7 @@ import (
 	"cluster/tortuga/engine/layout"
 	"cluster/tortuga/engine/nodefiles"
 	"cluster/tortuga/engine/puppet"
+	"cluster/tortuga/engine/spread"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -36,6 +37,7 @@ type Provisioner struct {
 	authority *auth.Authority
 	agents    *agentFiles
 	strangers strangers
+	spreads   spread.Trees
 	started   time.Time
 	// chores are writes that packets asked for, since a packet cannot wait for one.
 	chores chan func(*store.Tx) error
@@ -85,6 +87,7 @@ func (p *Provisioner) Run(ctx context.Context) {
 		select {
 		case <-ticks:
 			p.update(p.sweep)
+			p.spreads.Sweep(time.Now())
 		case <-ctx.Done():
 		}
 	}

@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"cluster/tortuga/engine/api"
@@ -31,6 +32,10 @@ func Agents(s *store.Store, cluster *provision.Provisioner) http.Handler {
 	})
 	handle(a, api.Enrol, func(w http.ResponseWriter, r *http.Request, in api.Enrolment) error {
 		return reply(w)(cluster.Enrol(r.Context(), in))
+	})
+	handle(a, api.ReportFetch, func(w http.ResponseWriter, r *http.Request, in api.Fetch) error {
+		from, _ := netip.ParseAddrPort(r.RemoteAddr)
+		return reply(w)(cluster.ReportFetch(from.Addr().Unmap(), in))
 	})
 	a.bindInstalls()
 	asNode(a, api.Renew, func(w http.ResponseWriter, node *model.Node, in api.Enrolment) error {

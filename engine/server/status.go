@@ -11,16 +11,17 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-// status tells a restricted admin of their own nodes, and not of unknown machines or the installer's troubles.
+// status tells a restricted admin of their own nodes, and not of unknown machines, spreads or the installer's troubles.
 func (a *Admin) status(state *store.State) api.Status {
 	status := api.Status{PID: os.Getpid(), Version: a.Version, Root: string(a.Root), Started: a.Started, Depot: a.Root.Depot(), DNSZone: model.DefaultDNSZone,
-		Nodes: map[model.State]int{}, Services: a.Services.Status(), Strangers: []api.Stranger{}, Warnings: []string{}}
+		Nodes: map[model.State]int{}, Services: a.Services.Status(), Spreads: []api.Spread{}, Strangers: []api.Stranger{}, Warnings: []string{}}
 	status.Caller.RunsCommands = true // before setup only the root's owner calls, who becomes the main admin
 	if admin := state.Actor; admin != nil {
 		status.Caller = api.Caller{Username: admin.Name, Restricted: admin.Restricted, ReadOnly: admin.ReadOnly, RunsCommands: admin.RunsCommands}
 	}
 	if state.Actor.Unrestricted() {
 		status.Strangers, status.Warnings = a.Cluster.Strangers(), append(a.warnings(state), slices.Concat(hooks.Warnings(state), a.Cluster.Puppet.Warnings(state), a.Cluster.Launcher.Warnings(state))...)
+		status.Spreads = a.Cluster.Spreads()
 		if _, err := a.Port.Site(); err != nil {
 			status.Warnings = append(status.Warnings, err.Error())
 		}

@@ -107,7 +107,7 @@ func status() *cobra.Command {
 	return readable(&cobra.Command{
 		Use:     "status",
 		Short:   "Show the engine, its services and the count of nodes",
-		Long:    "Show the engine, its services, the count of nodes and unknown machines that tried to boot.\nIt never starts the engine, and fails if none is running.",
+		Long:    "Show the engine, its services, the count of nodes, images on their way and unknown machines that tried to boot.\nIt never starts the engine, and fails if none is running.",
 		Example: "  tortuga status --json",
 		RunE: run(func(in *invocation) error {
 			if running, err := in.attach(); err != nil {
@@ -153,6 +153,14 @@ func printStatus(in *invocation, status api.Status) {
 		}
 		if service.Problem == "" {
 			in.line("Service: %-6s %s on %s%s", service.Name, service.Address, service.Device, traffic)
+		}
+	}
+	for _, spread := range status.Spreads {
+		in.line("Image: %s: %s", spread.Title(), spread.Summary())
+		for _, feed := range spread.Feeds {
+			if feed.Problem != "" {
+				in.line("  %s feeds no other node: %s", feed.Node, feed.Problem)
+			}
 		}
 	}
 	for _, machine := range status.Strangers {
