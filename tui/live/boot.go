@@ -32,6 +32,7 @@ func NewBoot(nodes *Nodes) *pane.Text {
 		case node.health <= stuck || node.health == off || node.health == waiting:
 			sheet.Say(node.doing(screen.Now), style)
 		}
+		sheet.Fact("Spread", placeInSpread(screen.Status.Spreads, node.Name))
 		// Unless it is being read, a small pane keeps to the latest stages.
 		whole := screen.Focused() == pane.Pane(text)
 		if whole || sheet.Left() > 10 || len(node.Timeline) == 0 {

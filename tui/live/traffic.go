@@ -60,10 +60,14 @@ func Health(services []api.Service, name string) string {
 	return theme.Faint.Render("off")
 }
 
-// Pane shows each service's health and traffic, and below that where it listens.
+// Pane shows each service's health and traffic, and below that how images spread and where it listens.
 func (t *Traffic) Pane(desk *pane.Desk) *pane.Text {
 	return &pane.Text{Name: "Services", Write: func(sheet *pane.Sheet) {
-		services := desk.Status.Services
+		services, spreads := desk.Status.Services, desk.Status.Spreads
+		tall := sheet.Height >= 2*len(BootServices)
+		if !tall {
+			writeSpreadLines(sheet, spreads)
+		}
 		for i, name := range BootServices {
 			flow := t.flows[i]
 			figures := fmt.Sprintf(" %5d/s %6s/s", flow.perSecond.Requests, humanize.Bytes(uint64(flow.perSecond.Bytes)))
@@ -75,6 +79,9 @@ func (t *Traffic) Pane(desk *pane.Desk) *pane.Text {
 		roomy := sheet.Left() > len(services)
 		if roomy {
 			sheet.Add("")
+		}
+		if tall {
+			writeSpreads(sheet, spreads)
 		}
 		for _, service := range services {
 			if service.Problem != "" {

@@ -24,8 +24,8 @@ type cluster struct {
 	request api.Request
 }
 
-// withCluster removes everything when use returns.
-func withCluster(ctx context.Context, nodes int, use func(context.Context, *cluster) error) (err error) {
+// withCluster removes everything when use returns. Its image is larger by padding.
+func withCluster(ctx context.Context, nodes, padding int, use func(context.Context, *cluster) error) (err error) {
 	c := &cluster{}
 	if c.dir, err = os.MkdirTemp("", "tortuga-demo-"); err != nil {
 		return err
@@ -37,7 +37,8 @@ func withCluster(ctx context.Context, nodes int, use func(context.Context, *clus
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(rack.WriteLoaders(c.root.Loaders()), rack.WriteAgent(c.dir), rack.WriteImage(filepath.Join(c.dir, "image"))); err != nil {
+	image := filepath.Join(c.dir, "image")
+	if err := errors.Join(rack.WriteLoaders(c.root.Loaders()), rack.WriteAgent(c.dir), rack.WriteImage(image), rack.PadImage(image, padding)); err != nil {
 		return err
 	}
 	if c.rack, err = rack.New(site.Relay, site.Installer.Addr(), site.Ports); err != nil {

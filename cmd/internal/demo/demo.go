@@ -29,7 +29,7 @@ const bootingAtOnce = 64
 func Headless(ctx context.Context, nodes int) error {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	fmt.Printf("Booting %s on loopback. The engine, the protocols and the agent are real.\n", model.Plural(nodes, "simulated machine"))
-	return withCluster(ctx, nodes, func(ctx context.Context, c *cluster) error {
+	return withCluster(ctx, nodes, 0, func(ctx context.Context, c *cluster) error {
 		ctx, fail := context.WithCancelCause(ctx)
 		var machines sync.WaitGroup
 		defer machines.Wait()
@@ -48,6 +48,9 @@ func Headless(ctx context.Context, nodes int) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		for _, spread := range step(ctx, c, &err, api.GetStatus, api.None{}).Spreads {
+			fmt.Printf("The nodes passed the image on; the installer sent %.1f copies.\n", spread.Copies())
+		}
 		return err
 	})
 }
@@ -56,7 +59,9 @@ func Headless(ctx context.Context, nodes int) error {
 // in which a few machines fail.
 func Interactive(ctx context.Context, nodes int, workbench func(context.Context, layout.Root) error) error {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	return withCluster(ctx, nodes, func(ctx context.Context, c *cluster) error {
+	// Enough to watch it spread, unless all the machines' copies would fill the disk.
+	padding := min(4<<20, 200<<20/nodes)
+	return withCluster(ctx, nodes, padding, func(ctx context.Context, c *cluster) error {
 		if err := c.furnish(ctx, nodes); err != nil {
 			return err
 		}
@@ -68,6 +73,7 @@ func Interactive(ctx context.Context, nodes int, workbench func(context.Context,
 		// One more than was added: the last is a machine that nobody expects.
 		for number := 1; number <= nodes+1; number++ {
 			machine := c.machine(number)
+			machine.LinkRate = 1 << 20
 			machine.Pause = func() { rest(ctx, rand.N(time.Duration(min(1, 100/float64(nodes))*float64(2500*time.Millisecond)))) }
 			machines.Go(func() {
 				machine.Pause()

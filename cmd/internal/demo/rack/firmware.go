@@ -29,6 +29,8 @@ type Machine struct {
 	Pause func()
 	// BadMemory flips a bit in the root image as it arrives.
 	BadMemory bool
+	// LinkRate, if set, is how many bytes of the root image can arrive in a second.
+	LinkRate int
 	// Off is set when its agent has shut it down.
 	Off atomic.Bool
 

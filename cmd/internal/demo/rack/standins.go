@@ -43,6 +43,13 @@ func WriteImage(dir string) error {
 	})
 }
 
+// PadImage makes such an image larger.
+func PadImage(dir string, size int) error {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{1}).Read(data)
+	return WriteFiles(dir, map[string]string{"usr/share/padding": string(data)})
+}
+
 // WriteAgent writes a stand-in for both architectures' agents: the header of a static program.
 func WriteAgent(dir string) error {
 	header := elf.Header64{Version: uint32(elf.EV_CURRENT)}

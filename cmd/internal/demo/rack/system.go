@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/cavaliergopher/cpio"
 	"github.com/klauspost/compress/gzip"
@@ -84,6 +85,9 @@ func (m *Machine) BootDiskless(ctx context.Context) error {
 	if m.BadMemory {
 		web.Transport = corrupting{web.Transport}
 	}
+	if m.LinkRate > 0 {
+		web.Transport = limited{web.Transport, m.LinkRate}
+	}
 	err = agent.PrepareRoot(ctx, info.Join, agent.Sandbox(m.Root()), web)
 	m.pause()
 	return err
@@ -109,4 +113,28 @@ func (c corrupting) RoundTrip(request *http.Request) (*http.Response, error) {
 	damaged := *response
 	damaged.Body = io.NopCloser(bytes.NewReader(data))
 	return &damaged, err
+}
+
+type limited struct {
+	http.RoundTripper
+	rate int
+}
+
+func (l limited) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := l.RoundTripper.RoundTrip(request)
+	if err == nil {
+		response.Body = slowBody{response.Body, l.rate}
+	}
+	return response, err
+}
+
+type slowBody struct {
+	io.ReadCloser
+	rate int
+}
+
+func (b slowBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	time.Sleep(time.Duration(n) * time.Second / time.Duration(b.rate))
+	return n, err
 }
