@@ -37,8 +37,6 @@ type relay struct {
 	reading map[model.ID]*answer
 }
 
-type connKey struct{}
-
 type answer struct {
 	api.Pass
 	ctx context.Context
@@ -49,10 +47,7 @@ type answer struct {
 func startRelay(image api.Image, held *window) *relay {
 	r := &relay{window: held, key: image.RelayKey, reading: map[model.ID]*answer{}}
 	if listener, err := net.Listen("tcp", image.Listen); err == nil {
-		r.server = &http.Server{Handler: r, ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: 4 << 10, ErrorLog: log.New(io.Discard, "", 0),
-			ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-				return context.WithValue(ctx, connKey{}, conn)
-			}}
+		r.server = &http.Server{Handler: r, ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: 4 << 10, ErrorLog: log.New(io.Discard, "", 0)}
 		r.server.SetKeepAlivesEnabled(false)
 		go func() { _ = r.server.Serve(netutil.LimitListener(listener, maxConnections)) }()
 	}
@@ -117,7 +112,10 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Content-Length", strconv.FormatInt(size-offset, 10))
 	w.WriteHeader(http.StatusPartialContent)
 	control := http.NewResponseController(w)
-	defer context.AfterFunc(a.ctx, func() { _ = request.Context().Value(connKey{}).(net.Conn).Close() })() // a write may be waiting for a reader that has gone
+	// A write may be waiting for a reader that has been cut off.
+	cut := make(chan struct{})
+	context.AfterFunc(a.ctx, func() { _ = control.SetWriteDeadline(time.Now()); close(cut) })
+	defer func() { a.end(); <-cut }()
 	for buffer := make([]byte, model.ChunkSize); control.Flush() == nil && a.ctx.Err() == nil; {
 		n, err := r.window.readAt(a.ctx, buffer, offset)
 		if offset == size {

@@ -26,9 +26,13 @@ type complaint struct {
 	made   time.Time
 }
 
+// accusedBy passes over a review's guess if the reader has since failed another node.
 func (m *member) accusedBy(reader *member) bool {
-	return slices.ContainsFunc(m.against, func(c complaint) bool { return c.by == reader })
+	proved := slices.ContainsFunc(reader.against, func(c complaint) bool { return c.fault != tooSlow && c.by != m })
+	return slices.ContainsFunc(m.against, func(c complaint) bool { return c.by == reader && (c.fault != tooSlow || !proved) })
 }
+
+func (m *member) barred() bool { return len(m.against) >= maxAccusers }
 
 func (m *member) quarrelsome() bool {
 	var disputes int
@@ -45,10 +49,8 @@ func (m *member) problem() string {
 	switch {
 	case !m.relays:
 		return "it cannot listen for other nodes"
-	case len(m.against) >= maxAccusers:
+	case m.barred():
 		return "two nodes left it; it " + string(m.against[maxAccusers-1].fault)
-	case m.quarrelsome():
-		return "it could not read from other nodes"
 	}
 	return ""
 }
@@ -93,29 +95,37 @@ func (t *tree) review(now time.Time) {
 		return
 	}
 	t.reviewed = now
+	t.merge(now)
 	rates := map[*member]float64{}
-	for m := range t.walk() {
+	for m := range t.walk(nil) {
 		if m.source != nil && m.heard.Sub(m.reviewed.heard) >= reviewInterval/2 {
 			rates[m] = m.rateSince(m.reviewed)
 			t.bestRate = max(t.bestRate, rates[m])
 		}
 	}
+	// Sharing the installer's link, or a node's, explains a lower rate.
+	slowness := float64(max(len(t.installer.readers), 1) + maxReaders)
 	var slowest *member
 	held := map[*member]bool{}
-	for m := range t.walk() {
+	for m := range t.walk(nil) {
 		rate, known := rates[m]
-		// Until one has been tried, the best rate may be that of a slow first node.
-		slow := known && (t.trials == 0 || 2*rate < t.bestRate)
+		// If the first node is slow, so is the best rate. Only trying another can tell.
+		untested := known && !t.tested && len(m.source.readers) == 1 && m.have >= m.source.reviewed.have
+		slow := untested || known && slowness*rate < t.bestRate
 		held[m] = slow && now.Sub(m.tried) > 3*reviewInterval && float64(t.lag(m)) > max(worthMoving*rate, 1)
 		if held[m] && !held[m.source] && (slowest == nil || rate < rates[slowest]) {
 			slowest = m
 		}
 	}
-	for m := range t.walk() {
+	// If its source had chunks for it, the node may itself be the slow one. The next turn is then its reader's.
+	if slowest != nil && slowest.source.reviewed.have > slowest.have {
+		slowest.tried = now
+	}
+	for m := range t.walk(nil) {
 		m.reviewed = m.mark
 	}
 	if slowest != nil {
-		t.trials, slowest.tried = t.trials+1, now
+		t.tested = true
 		t.bypass(now, slowest, tooSlow)
 	}
 }

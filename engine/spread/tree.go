@@ -2,21 +2,11 @@ package spread
 
 import (
 	"bytes"
-	"iter"
 	"slices"
 	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
-)
-
-// A link that feeds two nodes gives each half its rate, while one more node in a
-// chain costs only the time of a chunk. So a tree is a chain for as long as that
-// is the cheaper, and branches after.
-const (
-	shortestChain = 8
-	longestChain  = 256
-	maxReaders    = 2
 )
 
 type tree struct {
@@ -31,8 +21,10 @@ type tree struct {
 
 	used, swept, reviewed time.Time
 	// bestRate is the highest that a review has seen.
-	bestRate      float64
-	trials, moves int
+	bestRate float64
+	// tested is set once a review has moved a node.
+	tested bool
+	moves  int
 
 	sent    int64
 	sending map[*Copy]bool
@@ -81,7 +73,6 @@ func (m *member) peer() *member {
 
 func (t *tree) complete(m *member) bool { return m.have == t.chunks }
 func (t *tree) percent(m *member) int   { return 100 * m.have / max(t.chunks, 1) }
-func (t *tree) chainLength() int        { return min(max(t.chunks, shortestChain), longestChain) }
 
 // hear leaves the node with a source, unless it needs none.
 func (t *tree) hear(now time.Time, node Node, in api.Fetch) *member {
@@ -129,58 +120,6 @@ func (m *member) detach() {
 func (m *member) attach(now time.Time, source *member) {
 	m.detach()
 	m.source, m.attached, m.reviewed, source.readers = source, now, m.mark, append(source.readers, m)
-}
-
-// walk goes through the members that chunks can reach, with their depths, the shallowest first.
-func (t *tree) walk() iter.Seq2[*member, int] {
-	return func(yield func(*member, int) bool) {
-		for level, depth := slices.Concat(t.seeds, t.installer.readers), 1; len(level) > 0; depth++ {
-			var next []*member
-			for _, m := range level {
-				if !yield(m, depth) {
-					return
-				}
-				next = append(next, m.readers...)
-			}
-			level = next
-		}
-	}
-}
-
-// suits reports whether a source still holds what a reader needs next, or soon will.
-func (t *tree) suits(source, reader *member) bool {
-	if source == &t.installer {
-		return true
-	}
-	// The end of a chain is a chunk behind for each link, and its report may be old.
-	slack := t.chainLength() + int(2*api.FetchInterval.Seconds()*reader.rate)
-	return source.problem() == "" && !reader.quarrelsome() && !source.accusedBy(reader) && source.first <= reader.have && reader.have <= source.have+slack
-}
-
-// place finds a source for a member that has none. Its own readers are out of the walk's reach, so no ring can form.
-func (t *tree) place(now time.Time, m *member) {
-	var branch *member
-	for source, depth := range t.walk() {
-		if len(source.readers) >= maxReaders || !t.suits(source, m) {
-			continue
-		}
-		switch short := depth < t.chainLength(); {
-		case short && len(source.readers) == 0:
-			m.attach(now, source)
-			return
-		case short && len(m.readers) == 0 && source.readers[0].problem() != "" && t.suits(m, source.readers[0]):
-			// One that feeds nobody must not end the chain.
-			source.readers[0].attach(now, m)
-			m.attach(now, source)
-			return
-		case branch == nil:
-			branch = source
-		}
-	}
-	if branch == nil || len(t.installer.readers) == 0 {
-		branch = &t.installer
-	}
-	m.attach(now, branch)
 }
 
 // succeed gives a reader the place of its source, which is left without one.

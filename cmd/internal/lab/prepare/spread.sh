@@ -1,0 +1,1 @@
+need nginx-light:nginx
