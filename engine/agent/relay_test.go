@@ -65,7 +65,7 @@ func ask(t *testing.T, server *httptest.Server, path, span string) (int, io.Read
 	must(t, err)
 	request.Header.Set("Range", span)
 	request.Close = true
-	response, err := server.Client().Do(request) //nolint:bodyclose // the caller does
+	response, err := server.Client().Do(request)
 	must(t, err)
 	return response.StatusCode, response.Body
 }

@@ -67,8 +67,10 @@ func newRoom(t testing.TB, nodes, mebibytes, megabits int) *room {
 	}
 	r.order("netboot", r.nodes...)
 	r.await("ok", r.nodes...)
-	sh(t, "for end in br0 to-head; do tc qdisc add dev $end root %s; done", limit(megabits))
+	// Jumbo frames, since two cores carry the packets of every link.
+	sh(t, "for end in br0 to-head; do ip link set $end mtu 9000; tc qdisc add dev $end root %s; done", limit(megabits))
 	for _, node := range r.nodes {
+		sh(t, "ip link set to-%[1]s mtu 9000; ip -n %[1]s link set eth0 mtu 9000", node.name)
 		r.limit(node, megabits)
 	}
 	return r
@@ -159,12 +161,13 @@ func (r *room) wantCopies(most float64) {
 
 // BenchmarkImageFanOut times whole first stages, from enrolling to a finished root, against bare downloads from nginx.
 func BenchmarkImageFanOut(b *testing.B) {
-	r := newRoom(b, 64, 24, 60)
+	r := newRoom(b, 64, 24, 40)
 	ours := medianMilliseconds(1, func() {
 		r.order("first stage", r.nodes...)
 		r.await("ok", r.nodes...)
 	})
 	copies := r.copiesOnTheWire()
+	b.Logf("the nodes took %.1f s, and nginx will take minutes", ours/1000)
 	r.wantCopies(4)
 	r.verify(r.nodes...)
 
