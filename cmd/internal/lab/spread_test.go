@@ -67,10 +67,12 @@ func newRoom(t testing.TB, nodes, mebibytes, megabits int) *room {
 	}
 	r.order("netboot", r.nodes...)
 	r.await("ok", r.nodes...)
-	// Jumbo frames, since two cores carry the packets of every link.
+	// Jumbo frames, since two cores carry the packets of every link. CUBIC is what a node's first stage has, whatever this machine prefers.
+	const route = "route replace 10.77.0.0/16 congctl cubic dev"
+	sh(t, "ip %s br0", route)
 	sh(t, "for end in br0 to-head; do ip link set $end mtu 9000; tc qdisc add dev $end root %s; done", limit(megabits))
 	for _, node := range r.nodes {
-		sh(t, "ip link set to-%[1]s mtu 9000; ip -n %[1]s link set eth0 mtu 9000", node.name)
+		sh(t, "ip link set to-%[1]s mtu 9000; ip -n %[1]s link set eth0 mtu 9000; ip -n %[1]s %[2]s eth0", node.name, route)
 		r.limit(node, megabits)
 	}
 	return r
@@ -161,7 +163,7 @@ func (r *room) wantCopies(most float64) {
 
 // BenchmarkImageFanOut times whole first stages, from enrolling to a finished root, against bare downloads from nginx.
 func BenchmarkImageFanOut(b *testing.B) {
-	r := newRoom(b, 64, 24, 40)
+	r := newRoom(b, 64, 24, 30)
 	ours := medianMilliseconds(1, func() {
 		r.order("first stage", r.nodes...)
 		r.await("ok", r.nodes...)
