@@ -115,8 +115,9 @@ func (s Spread) Summary() string {
 
 // Feed is one node in a Spread.
 type Feed struct {
+	Moving  bool   `json:"moving,omitempty" jsonschema:"it is between sources"`
 	Node    string `json:"node"`
 	Percent int    `json:"percent"`
 	Problem string `json:"problem,omitempty" jsonschema:"why it feeds no other node"`
-	Source  string `json:"source,omitempty" jsonschema:"the node that feeds it; without one it is the installer, unless the node is done"`
+	Source  string `json:"source,omitempty" jsonschema:"the node that feeds it; without one it is the installer, unless the node is done or moving"`
 }

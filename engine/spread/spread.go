@@ -115,14 +115,19 @@ func (ts *Trees) List(now time.Time) []api.Spread {
 	for subject, t := range ts.trees {
 		t.dropSilent(now)
 		spread := api.Spread{Image: subject.Image, Version: subject.Version, Network: subject.Network, Size: t.size, Sent: t.sentSoFar(), Moves: t.moves, Feeds: []api.Feed{}}
+		var moving []*member
 		for _, m := range t.members {
+			if t.moving(m) {
+				moving = append(moving, m)
+			}
 			if t.complete(m) {
 				spread.Done++
 			} else if m.present {
 				spread.Fetching++
 			}
 		}
-		for _, m := range slices.Concat(t.installer.readers, t.seeds) {
+		slices.SortFunc(moving, func(a, b *member) int { return cmp.Compare(a.ID, b.ID) })
+		for _, m := range slices.Concat(t.installer.readers, t.seeds, moving) {
 			spread.Feeds = t.appendFeeds(spread.Feeds, m)
 		}
 		list = append(list, spread)
@@ -133,11 +138,13 @@ func (ts *Trees) List(now time.Time) []api.Spread {
 	return list
 }
 
+func (t *tree) moving(m *member) bool { return m.present && m.source == nil && !t.complete(m) }
+
 func (t *tree) appendFeeds(feeds []api.Feed, m *member) []api.Feed {
 	if len(feeds) == maxFeeds {
 		return feeds
 	}
-	feed := api.Feed{Node: m.Name, Percent: t.percent(m), Problem: m.problem()}
+	feed := api.Feed{Node: m.Name, Moving: t.moving(m), Percent: t.percent(m), Problem: m.problem()}
 	if source := m.peer(); source != nil {
 		feed.Source = source.Name
 	}

@@ -53,6 +53,8 @@ func origin(feed api.Feed) string {
 	switch {
 	case feed.Source != "":
 		return "from " + model.ShortName(feed.Source)
+	case feed.Moving:
+		return "between sources"
 	case feed.Percent < 100:
 		return "from the installer"
 	}

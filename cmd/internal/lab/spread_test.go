@@ -249,13 +249,7 @@ func TestANodeOnASlowLinkDoesNotHoldBackThoseBelowIt(t *testing.T) {
 	r.startInTurn(r.nodes...)
 	r.await("ok", rest...)
 	r.verify(rest...)
-	var percent int
-	harness.Eventually(t, "the slow node to read on", func() bool {
-		feed := r.feed(slow)
-		percent = feed.Percent
-		return feed.Node != "" || r.spread().Fetching == 0
-	})
-	if percent > 50 || r.spread().Fetching != 1 {
+	if feed := r.feed(slow); feed.Node == "" || feed.Percent > 50 {
 		t.Errorf("the others waited for the slow node: %+v", r.spread())
 	}
 	r.wantCopies(2)
