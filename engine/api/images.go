@@ -88,16 +88,16 @@ func ReadPass(path string, relayKey []byte) (pass Pass, genuine bool) {
 
 // Spread is one version of an image on its way to the nodes of one network.
 type Spread struct {
-	Done     int `json:"done" jsonschema:"nodes that have the whole image"`
-	Fetching int `json:"fetching"`
+	Done int `json:"done" jsonschema:"nodes that have the whole image"`
 	// Feeds has each node after its source.
-	Feeds   []Feed       `json:"feeds" jsonschema:"the nodes that fetch or relay now, at most 256"`
-	Image   string       `json:"image"`
-	Moves   int          `json:"moves" jsonschema:"how often a node has left a source that failed it or was slow"`
-	Network netip.Prefix `json:"network"`
-	Sent    int64        `json:"sent" jsonschema:"bytes that the installer has sent"`
-	Size    int64        `json:"size"`
-	Version int          `json:"version"`
+	Feeds    []Feed       `json:"feeds" jsonschema:"the nodes that fetch or relay now, at most 256"`
+	Fetching int          `json:"fetching"`
+	Image    string       `json:"image"`
+	Moves    int          `json:"moves" jsonschema:"how often a node has left a source that failed it or was slow"`
+	Network  netip.Prefix `json:"network"`
+	Sent     int64        `json:"sent" jsonschema:"bytes that the installer has sent"`
+	Size     int64        `json:"size"`
+	Version  int          `json:"version"`
 }
 
 // Copies is how many times over the installer has sent the image.
