@@ -71,6 +71,8 @@ func newRoom(t testing.TB, nodes, mebibytes, megabits int) *room {
 	const route = "route replace 10.77.0.0/16 congctl cubic dev"
 	sh(t, "ip %s br0", route)
 	sh(t, "for end in br0 to-head; do ip link set $end mtu 9000; tc qdisc add dev $end root %s; done", limit(megabits))
+	// Linux resets a connection whose packets its own queue keeps refusing, so this one has room for every node's.
+	sh(t, "tc qdisc replace dev br0 root tbf rate %dmbit burst 32kb limit 32mb", megabits)
 	for _, node := range r.nodes {
 		sh(t, "ip link set to-%[1]s mtu 9000; ip -n %[1]s link set eth0 mtu 9000; ip -n %[1]s %[2]s eth0", node.name, route)
 		r.limit(node, megabits)
