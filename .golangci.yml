@@ -55,7 +55,7 @@ linters:
             - pkg: cluster/tortuga/engine
         engine-records:
           files: ["${base-path}/engine/inventory/**", "${base-path}/engine/kits/**", "${base-path}/engine/catalog/**", "${base-path}/engine/configs/**",
-            "${base-path}/engine/admins/**", "${base-path}/engine/backup/**"]
+            "${base-path}/engine/admins/**", "${base-path}/engine/bmcs/**", "${base-path}/engine/spread/**", "${base-path}/engine/backup/**"]
           deny:
             - pkg: cluster/tortuga/engine/launch
             - pkg: cluster/tortuga/engine/provision

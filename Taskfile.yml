@@ -41,8 +41,8 @@ tasks:
   lab:full:
     desc: The lab, and the cases that are too slow for CI
     cmds:
-      - cmd/internal/lab/prepare.sh
-      - go test -tags lab,full -count=1 -timeout 60m -p 1 {{.LAB}} {{.CLI_ARGS}}
+      - cmd/internal/lab/prepare.sh full
+      - go test -tags lab,full -count=1 -timeout 120m -p 1 {{.LAB}} {{.CLI_ARGS}}
 
   picture:
     desc: Take the README's picture of the demo (needs xvfb, xterm, xdotool, imagemagick and fonts-dejavu-core)

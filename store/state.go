@@ -167,7 +167,10 @@ func (s *State) NodeAt(name string) *model.Node {
 
 // Networked reports whether a node's boot is Tortuga's to serve.
 func (s *State) Networked(node *model.Node) bool {
-	return slices.ContainsFunc(node.NICs, func(nic model.NIC) bool { return nic.IP.IsValid() && s.Networks.Get(nic.Network).Boots() })
+	return slices.ContainsFunc(node.NICs, func(nic model.NIC) bool {
+		network := s.Networks.Get(nic.Network)
+		return network.Boots() && (nic.IP.IsValid() || network.Proxied())
+	})
 }
 
 // BMCOf is the record of a node or a hardware profile itself, or nil.

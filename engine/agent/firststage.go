@@ -73,6 +73,9 @@ func firstStage(ctx context.Context) error {
 	if err := system(newRoot).installService(); err != nil {
 		return err
 	} else if err := label(ctx, newRoot); err != nil {
+		if s, openErr := openSession(ctx, filepath.Join(newRoot, StateDir), ""); openErr == nil {
+			return s.fail(ctx, err)
+		}
 		return err
 	}
 	if err := switchRoot(); err != nil {

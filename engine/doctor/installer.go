@@ -40,7 +40,7 @@ func found(subject string, verdict api.Verdict, format string, args ...any) api.
 func (in Installer) Check(ctx context.Context) []api.Check {
 	checks := slices.Concat(in.ports(), in.loaders(), in.interfaces(), in.otherServers(ctx))
 	for _, warning := range in.Warnings {
-		checks = append(checks, found("boot files", api.Problem, "%s", warning))
+		checks = append(checks, found("status", api.Problem, "%s", warning))
 	}
 	return append(checks, clock(), space("store", in.Root.Var()), space("depot", in.State.Settings().Depot), in.certificate(time.Now()))
 }

@@ -86,5 +86,9 @@ func (p *Provisioner) bootOf(state *store.State, token string) (*boot, error) {
 	if hash := api.Hash([]byte(token)); !sameCard || hash != current.TokenHash || node.Identity != nil && node.Identity.TokenHash == hash {
 		return nil, fs.ErrNotExist
 	}
-	return newBoot(state, node, token, current), nil
+	b := newBoot(state, node, token, current)
+	if current.Image != 0 && b.Image != current.Image {
+		return nil, fs.ErrNotExist // its version is gone, and another's root would not suit its kernel
+	}
+	return b, nil
 }

@@ -34,7 +34,7 @@ var silences = map[Stage]silence{
 	StageLease: {30 * time.Second, Diagnosis{"It took a lease, but never asked for the loader",
 		"Check that the installer's firewall lets in TFTP (UDP 69) and its HTTP port."}},
 	StageLoader: {time.Minute, Diagnosis{"It fetched the loader, which never asked for an address",
-		"Turn Secure Boot off. If it is off, the loader cannot use this card; put ipxe.efi in config/loaders."}},
+		"With Secure Boot, give its hardware profile --boot-loader grub. Otherwise the loader cannot use this card; put ipxe.efi in config/loaders."}},
 	StageScript: {time.Minute, Diagnosis{"It fetched its boot script, but not the kernel", "Look at its console for iPXE's error."}},
 	StageKernel: {90 * time.Second, Diagnosis{"It began to fetch the kernel, and then fell silent",
 		"Look at its console; check the link, and that the MTU is the same all the way."}},
@@ -49,7 +49,7 @@ var silences = map[Stage]silence{
 
 var (
 	noScript = Diagnosis{"Its loader took a lease, but never fetched the boot script", "Check that the installer's firewall lets in its HTTP port, by default TCP 8008."}
-	looping  = Diagnosis{"It fetches the loader again and again", "The loader fails or is refused; turn Secure Boot off, or put another build of iPXE in config/loaders."}
+	looping  = Diagnosis{"It fetches the loader again and again", "The loader fails or is refused; with Secure Boot use --boot-loader grub, or else put another build of iPXE in config/loaders."}
 )
 
 // Diagnose reports whether a node is stuck. since is when it entered its state.
