@@ -70,13 +70,14 @@ func (p Plan) names(key string) bool {
 
 // script may run at every boot, and on an image that was taken from another node.
 // It asks for the name that agents do, so the installer's address need not be in its certificate.
+// Hardened images run nothing from /var or /tmp.
 func (p Plan) script() string {
 	_, port, _ := net.SplitHostPort(p.Join.Engine)
 	join := p.Join
 	join.Token += ".$id"
 	return fmt.Sprintf(`set -eu
 id=$(%s)
-state=/var/lib/tortuga-agent unit=/etc/systemd/system/tortuga-agent.service
+state=/var/lib/tortuga-agent unit=/etc/systemd/system/tortuga-agent.service joining=/root/.tortuga-agent
 if [ "$(cat $state/instance 2>/dev/null)" != "$id" ]; then
   [ ! -e $unit ] || systemctl stop tortuga-agent || true
   rm -rf $state $unit
@@ -87,10 +88,10 @@ fi
 cat >$state/ca.pem <<'END'
 %sEND
 until curl -fsS -m 600 --connect-timeout 10 --proxy %s --cacert $state/ca.pem --connect-to ::%s \
-  -o $state/joining "https://%s:%s%s?arch=$(uname -m)"; do sleep 5; done
-chmod 700 $state/joining
-echo "%s" | $state/joining join --join @/dev/stdin
-rm $state/joining
+  -o $joining "https://%s:%s%s?arch=$(uname -m)"; do sleep 5; done
+chmod 700 $joining
+echo "%s" | $joining join --join @/dev/stdin
+rm $joining
 `, p.GuestID, p.CA, shellescape.Quote(join.Proxy), shellescape.Quote(join.Engine), api.EngineName, port, api.GetProgram.Path, join)
 }
 

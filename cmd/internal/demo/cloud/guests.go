@@ -43,7 +43,7 @@ func runGuests(paths []string) {
 
 // JoinOf does with user data what a first boot would: it finds the join token, and puts the instance's ID in.
 func JoinOf(userData, id string) string {
-	found := regexp.MustCompile(`echo "(\S+)" \| \$state/joining`).FindStringSubmatch(userData)
+	found := regexp.MustCompile(`echo "(\S+)" \| \$joining`).FindStringSubmatch(userData)
 	if found == nil {
 		return ""
 	}
