@@ -148,7 +148,7 @@ func (k *Keeper) setProfile(tx *store.Tx, in api.BMCChange) (notes []string, err
 		own := tx.BMCOf(node.ID)
 		switch {
 		case node.HardwareProfile != profile.ID || own != nil && (!own.Patterned || record.Address == before):
-		case own == nil && !tx.ActorOf(node.Owner).Unrestricted():
+		case own == nil && !tx.ActorOf(node.Owner).Unrestricted(), own != nil && !gives(before, node, own.Address):
 			doubtful = append(doubtful, node.Name)
 		default:
 			if err := putPatterned(tx, node, record.Address); err != nil {
@@ -157,9 +157,15 @@ func (k *Keeper) setProfile(tx *store.Tx, in api.BMCChange) (notes []string, err
 		}
 	}
 	if doubtful != nil {
-		notes = []string{"Left out, since a restricted admin chose their names and addresses: " + model.Fold(doubtful) + ". Look at those, and give the pattern again with --node."}
+		notes = []string{"Left out, since a restricted admin added them, or the old pattern no longer gives their addresses: " + model.Fold(doubtful) + ". Look at those, and give the pattern again with --node."}
 	}
 	return notes, tx.Put(record)
+}
+
+// gives is false once a node has been renamed or readdressed, which a restricted admin may have done.
+func gives(pattern string, node *model.Node, address string) bool {
+	filled, err := model.FillBMCPattern(pattern, node)
+	return err == nil && filled.String() == address
 }
 
 func checkMetal(profile *model.HardwareProfile) error {

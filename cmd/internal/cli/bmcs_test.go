@@ -266,3 +266,19 @@ func TestTheHostHookHearsOfAddsAndDeletesAndPowersNodesWithoutABMC(t *testing.T)
 	c.Run("delete-node n1,n2")
 	equal(t, harness.ReadFile(t, hook+".log"), "add n1.private\nadd n2.private\nstart n2.private\nshutdown hard n2.private\nadd n3.private\ndelete n3.private\ndelete n1.private,n2.private\n")
 }
+
+func TestANewPatternLeavesOutANodeThatWasRenamed(t *testing.T) {
+	c := newCluster(t)
+	as := " --token " + c.admin("ours", "").token
+	c.Run("add-admin-to-profile --admin-username ours --software-profile compute")
+	c.Run("add-admin-to-profile --admin-username ours --hardware-profile compute")
+	c.add(1)
+	c.add(2)
+	const set = "set-bmc --hardware-profile compute --protocol ipmi --bmc-user root --bmc-password hush --address "
+	c.Run(set + "127.1.0.{number}")
+	c.Run("update-node n1 --host-name n77" + as)
+	result := c.Try(set + "127.2.0.{number}")
+	equal(t, result.Out, "n2.private 127.2.0.2\n")
+	contains(t, result.Err, "Left out", "n77")
+	contains(t, c.Run("get-bmc-list"), "127.1.0.1")
+}
