@@ -71,6 +71,8 @@ func (k *Keeper) openConsole(ctx context.Context, node *model.Node, takeOver boo
 	target, err := k.target(ctx, node.ID)
 	if err != nil {
 		return nil, err
+	} else if target.Protocol == model.Redfish && k.sharesHost(node, target.Address.Host) {
+		return nil, errors.New("it shares its BMC's host with another node, and IPMI there could open that one's console; give it an address of its own, or use the BMC's web page")
 	}
 	console, err := bmc.OpenConsole(ctx, target, takeOver, func(session bmc.Session) error {
 		status, err := session.Status()
@@ -80,4 +82,14 @@ func (k *Keeper) openConsole(ctx context.Context, node *model.Node, takeOver boo
 		return k.checkMachine(ctx, node, session, status, status.On)
 	})
 	return console, faultOf(err)
+}
+
+// sharesHost matters since only a port or a path then tells the machines apart, and a Redfish BMC's console uses neither.
+func (k *Keeper) sharesHost(node *model.Node, host string) bool {
+	for other := range k.Store.View().BMCs.All() {
+		if address, err := model.ParseBMCAddress(other.Address); err == nil && address.Host == host && other.Scope != node.ID {
+			return true
+		}
+	}
+	return false
 }

@@ -282,3 +282,10 @@ func TestANewPatternLeavesOutANodeThatWasRenamed(t *testing.T) {
 	contains(t, result.Err, "Left out", "n77")
 	contains(t, c.Run("get-bmc-list"), "127.1.0.1")
 }
+
+func TestAConsoleIsRefusedWhereIPMICannotTellMachinesApart(t *testing.T) {
+	c := newCluster(t)
+	bmc := c.withBMCs(2)[0]
+	c.Run("set-bmc --node n1,n2 --address " + bmc.address + "/redfish/v1/Systems/{number}")
+	c.refuses("console n2", 119, "shares its BMC's host")
+}
