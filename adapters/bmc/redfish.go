@@ -60,7 +60,7 @@ func openRedfish(ctx context.Context, target Target) (Session, error) {
 
 func (r *redfish) connect(ctx context.Context, target Target) (err error) {
 	r.client, err = gofish.ConnectContext(ctx, gofish.ClientConfig{Endpoint: "https://" + target.Address.HostPort(model.Redfish),
-		Username: target.User, Password: target.Password, BasicAuth: true, HTTPClient: &http.Client{Transport: r.web}})
+		Username: target.User, Password: target.Password, BasicAuth: true, HTTPClient: &http.Client{Transport: r.web, CheckRedirect: keepMethod}})
 	if err != nil {
 		return err
 	}
@@ -75,6 +75,14 @@ func (r *redfish) connect(ctx context.Context, target Target) (err error) {
 	}
 	r.system, err = common.GetObject[system](r.client, r.path)
 	return err
+}
+
+// keepMethod does not follow a redirect that makes a GET of an order, whose success would pass for the order's.
+func keepMethod(next *http.Request, via []*http.Request) error {
+	if next.Method != via[0].Method || len(via) >= 10 {
+		return http.ErrUseLastResponse
+	}
+	return nil
 }
 
 func (r *redfish) Close() { r.web.CloseIdleConnections() }

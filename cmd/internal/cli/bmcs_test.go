@@ -289,3 +289,13 @@ func TestAConsoleIsRefusedWhereIPMICannotTellMachinesApart(t *testing.T) {
 	c.Run("set-bmc --node n1,n2 --address " + bmc.address + "/redfish/v1/Systems/{number}")
 	c.refuses("console n2", 119, "shares its BMC's host")
 }
+
+func TestARedirectedOrderDoesNotPassForDone(t *testing.T) {
+	c := newCluster(t)
+	bmc := c.withBMCs(1)[0]
+	c.Run("trust-bmc --node n1")
+	bmc.set("PowerState", "On")
+	bmc.set("Actions", object{"#ComputerSystem.Reset": object{"target": movedPath}})
+	c.refuses("shutdown-node --force --node n1", 5, "302")
+	equal(t, c.Node("n1").Off, false)
+}

@@ -42,6 +42,7 @@ const (
 	systemPath  = "/redfish/v1/Systems/437XR1138R2"
 	chassisPath = "/redfish/v1/Chassis/1U"
 	resetPath   = systemPath + "/Actions/ComputerSystem.Reset"
+	movedPath   = "/redfish/v1/Moved"
 )
 
 var resetTypes = []string{"On", "ForceOff", "GracefulShutdown", "GracefulRestart", "ForceRestart", "Nmi", "ForceOn", "PushPowerButton"}
@@ -134,6 +135,8 @@ func (b *redfishBMC) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch kind, _ := body["ResetType"].(string); {
 	case path != "/redfish/v1" && (user != "root" || password != bmcPassword):
 		refuse(http.StatusUnauthorized, "There is no valid session.")
+	case path == movedPath:
+		http.Redirect(w, r, systemPath, http.StatusFound)
 	case r.Method == http.MethodPatch && r.Header.Get("If-Match") == "":
 		refuse(http.StatusPreconditionRequired, "A precondition is required.")
 	case r.Header.Get("If-Match") != "" && r.Header.Get("If-Match") != etag:
