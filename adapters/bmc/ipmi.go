@@ -12,6 +12,7 @@ import (
 
 	"github.com/bougou/go-ipmi/pkg/client"
 	"github.com/bougou/go-ipmi/pkg/command/chassis"
+	"github.com/bougou/go-ipmi/pkg/rmcpplus"
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"cluster/tortuga/store/model"
@@ -38,7 +39,7 @@ func (s *socket) Read(packet []byte) (int, error) {
 		size, err := s.Conn.Read(packet)
 		if err != nil {
 			return 0, err
-		} else if s.answered.Store(true); s.isSafe(packet[:size]) {
+		} else if s.answered.Store(true); s.isSafe(packet[:size]) && !waivesLogin(packet[:size]) {
 			return size, nil
 		}
 	}
@@ -48,6 +49,18 @@ func (s *socket) isSafe(packet []byte) (safe bool) {
 	defer func() { safe = recover() == nil }()
 	_ = s.client.ParseRmcpResponse(context.Background(), packet, types.CommandSOLPayload, &types.SOLPayloadResponse{}) // any kind of answer is decrypted alike
 	return
+}
+
+// waivesLogin knows an offer of a session without authentication, signing or encryption.
+// The library takes it whatever it asked for, and so would talk to a host that does not know the password.
+func waivesLogin(packet []byte) bool {
+	var message types.Rmcp
+	var offer rmcpplus.OpenSessionResponse
+	if message.Unpack(packet) != nil || message.Session20 == nil || message.Session20.SessionHeader20.PayloadType != types.PayloadTypeRmcpOpenSessionResponse ||
+		offer.Unpack(message.Session20.SessionPayload) != nil || offer.RmcpStatusCode != types.RmcpStatusCodeNoErrors {
+		return false
+	}
+	return offer.AuthAlg == 0 || offer.IntegrityAlg == 0 || offer.CryptAlg == 0
 }
 
 // SetReadDeadline comes before each of the library's reads, which a failure calls off.
