@@ -38,6 +38,8 @@ type Keeper struct {
 	orders map[model.ID]*underWay
 	// nextOn is when each hardware profile may next power a machine on.
 	nextOn map[model.ID]time.Time
+	// turns are those that orders under way have booked, by node.
+	turns map[model.ID]booking
 }
 
 const (

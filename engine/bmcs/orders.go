@@ -38,6 +38,12 @@ type underWay struct {
 	done   chan struct{}
 }
 
+// booking is a node's turn in its hardware profile.
+type booking struct {
+	profile model.ID
+	ends    time.Time
+}
+
 var (
 	errReplaced = errors.New("a later order took this one's place")
 	errStopped  = errors.New("the engine stopped first; get-power-status says where it stands")
@@ -69,6 +75,18 @@ func (k *Keeper) CallOff(nodes []*model.Node) {
 	for _, node := range nodes {
 		if earlier := k.orders[node.ID]; earlier != nil {
 			earlier.cancel(errReplaced)
+			delete(k.turns, node.ID)
+		}
+	}
+	// Turns that were called off hold up nobody.
+	for profile, next := range k.nextOn {
+		if soonest := time.Now().Add(k.pause(profile)); next.After(soonest) {
+			k.nextOn[profile] = soonest
+		}
+	}
+	for _, booked := range k.turns {
+		if booked.ends.After(k.nextOn[booked.profile]) {
+			k.nextOn[booked.profile] = booked.ends
 		}
 	}
 }
@@ -77,17 +95,17 @@ func (k *Keeper) CallOff(nodes []*model.Node) {
 func (k *Keeper) enter(node *model.Node, order Order) func() (string, error) {
 	ctx, cancel := context.WithCancelCause(k.Lifetime)
 	own := &underWay{cancel, make(chan struct{})}
-	var turn time.Time
-	if order.Verb == Start || order.Verb == Restart && order.Force {
-		turn = k.book(node)
-	}
 	k.mu.Lock()
-	defer k.mu.Unlock()
 	if k.orders == nil {
 		k.orders = map[model.ID]*underWay{}
 	}
 	earlier := k.orders[node.ID]
 	k.orders[node.ID] = own
+	k.mu.Unlock()
+	var turn time.Time
+	if order.Verb == Start || order.Verb == Restart && order.Force {
+		turn = k.book(node)
+	}
 	return func() (result string, err error) {
 		defer k.leave(node.ID, own)
 		if earlier != nil {
@@ -112,13 +130,7 @@ func (k *Keeper) leave(node model.ID, own *underWay) {
 	own.cancel(nil)
 	if close(own.done); k.orders[node] == own {
 		delete(k.orders, node)
-	}
-	if len(k.orders) == 0 { // turns that were called off hold up nobody
-		for profile, next := range k.nextOn {
-			if soonest := time.Now().Add(k.pause(profile)); next.After(soonest) {
-				k.nextOn[profile] = soonest
-			}
-		}
+		delete(k.turns, node)
 	}
 }
 
@@ -131,13 +143,14 @@ func (k *Keeper) book(node *model.Node) time.Time {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.nextOn == nil {
-		k.nextOn = map[model.ID]time.Time{}
+		k.nextOn, k.turns = map[model.ID]time.Time{}, map[model.ID]booking{}
 	}
 	turn := time.Now()
 	if next := k.nextOn[node.HardwareProfile]; next.After(turn) {
 		turn = next
 	}
 	k.nextOn[node.HardwareProfile] = turn.Add(k.pause(node.HardwareProfile))
+	k.turns[node.ID] = booking{node.HardwareProfile, k.nextOn[node.HardwareProfile]}
 	return turn
 }
 

@@ -299,3 +299,23 @@ func TestARedirectedOrderDoesNotPassForDone(t *testing.T) {
 	c.refuses("shutdown-node --force --node n1", 5, "302")
 	equal(t, c.Node("n1").Off, false)
 }
+
+func TestTurnsThatWereCalledOffHoldUpNobody(t *testing.T) {
+	c := newCluster(t)
+	bmcs := c.withBMCs(3)
+	c.Run("trust-bmc --node n*")
+	bmcs[2].set("PowerState", "On")
+	bmcs[2].change(func() { bmcs[2].hung = true })
+	busy := harness.Start(t, c.Command("reboot-node --node n3"))
+	harness.Eventually(t, "the button", func() bool { return bmcs[2].did() == "GracefulShutdown" })
+	c.Run("set-bmc --hardware-profile compute --stagger 60s")
+	first := harness.Start(t, c.Command("startup-node --node n1,n2"))
+	harness.Eventually(t, "the first", func() bool { return bmcs[0].did() == "On" })
+	c.Run("set-bmc --hardware-profile compute --stagger 0")
+	again := harness.Start(t, c.Command("startup-node --node n2"))
+	harness.Eventually(t, "the second", func() bool { return bmcs[1].did() == "On" })
+	c.Run("shutdown-node --force --node n3")
+	first()
+	again()
+	busy()
+}
