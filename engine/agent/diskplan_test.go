@@ -234,3 +234,17 @@ func TestTheNetworkStaysFirstInTheBootOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestADiskWithTwoPathsCountsOnce(t *testing.T) {
+	m := newMachine(t, map[string]string{"sda": "host1", "sdb": "host2", "sdc": "host3", "sdd": "host4", "sde": "host5", "sdf": "usb1"})
+	for name, wwid := range map[string]string{"sda": "naa.5000c500a1", "sdb": "naa.5000c500a1", "sdc": "naa.5000c500b2", "sdd": "t10.ATA", "sde": "t10.ATA"} {
+		m.write("sys/block/"+name+"/device/wwid", wwid)
+	}
+	var got []string
+	for _, disk := range m.distinct() {
+		got = append(got, disk.Name)
+	}
+	if want := []string{"sda", "sdc", "sdd", "sde"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

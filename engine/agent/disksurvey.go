@@ -58,13 +58,23 @@ func (d Disks) traitsOf(disk api.Disk) model.DiskTraits {
 	return traits
 }
 
+// distinct has each built-in disk once, though one with two SAS ports shows twice. Only a worldwide
+// name counts, since some RAID controllers give all their volumes one serial number.
+func (d Disks) distinct() (disks []api.Disk) {
+	seen := map[string]bool{}
+	for _, disk := range d.writable() {
+		name := d.read("sys/block", disk.Name, "device/wwid")
+		if disk.BuiltIn && !seen[name] {
+			seen[name], disks = strings.HasPrefix(name, "naa.") && strings.Trim(name[len("naa."):], "0") != "", append(disks, disk)
+		}
+	}
+	return disks
+}
+
 // survey only reads. It does not go by the kernel's partitions: after a crash
 // only a GPT's second copy may be whole, which sfdisk reads and the kernel does not.
 func (t toolbox) survey(ctx context.Context, disks Disks) (found []surveyedDisk, err error) {
-	for _, disk := range disks.writable() {
-		if !disk.BuiltIn {
-			continue
-		}
+	for _, disk := range disks.distinct() {
 		d, device := surveyedDisk{DiskTraits: disks.traitsOf(disk)}, disks.path("dev", disk.Name)
 		if d.sectorSize, err = strconv.ParseInt(disks.read("sys/block", disk.Name, "queue/logical_block_size"), 10, 64); err != nil {
 			return nil, fmt.Errorf("reading the sector size of %s: %w", disk.Name, err)
