@@ -86,6 +86,16 @@ func (l bootLoader) tools() []string {
 	return tools
 }
 
+// checkDisks refuses what GRUB would install on, but the firmware could not start.
+func (l bootLoader) checkDisks(plans []diskPlan) error {
+	for _, plan := range plans {
+		if !l.uefi && plan.sectorSize != 512 && plan.volumes[0].entry.Type == typeBIOSBoot {
+			return fmt.Errorf("a BIOS cannot boot from %v, whose sectors have %d bytes; boot the machine by UEFI, or put /boot on another disk", plan.DiskTraits, plan.sectorSize)
+		}
+	}
+	return nil
+}
+
 // provideKernel puts the kernel and an initramfs that suits any machine into the image's /boot.
 func (l bootLoader) provideKernel(ctx context.Context, image toolbox) error {
 	if image.find(l.kernel()) == "" {

@@ -248,3 +248,15 @@ func TestADiskWithTwoPathsCountsOnce(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestOnlyUEFIBootsFromLargeSectors(t *testing.T) {
+	disk := emptyDisk("sda", 10000)
+	disk.sectorSize = 4096
+	for _, uefi := range []bool{false, true} {
+		plans, err := planDisks(volumesOf(nil, uefi), []surveyedDisk{disk})
+		must(t, err)
+		if err := (bootLoader{uefi: uefi}).checkDisks(plans); (err == nil) != uefi {
+			t.Errorf("UEFI %t: %v", uefi, err)
+		}
+	}
+}

@@ -94,6 +94,8 @@ func (in *diskInstall) prepare(ctx context.Context) (err error) {
 	}
 	if in.plans, err = planDisks(volumes, disks); err != nil {
 		return err
+	} else if err := in.loader.checkDisks(in.plans); err != nil {
+		return err
 	}
 	for _, plan := range in.plans {
 		if err := in.image.partition(ctx, plan, "--no-act"); err != nil {
