@@ -144,7 +144,9 @@ func (l bootLoader) configure(target toolbox, root, boot *volume, params string)
 		for _, entry := range target.glob("/boot/loader/entries/*.conf") {
 			err = errors.Join(err, os.Remove(entry))
 		}
-		later, err = "insmod blscfg\nblscfg\n", errors.Join(err, s.replace("etc/kernel/cmdline", []byte(rootParams+" "+params+"\n"), 0o644))
+		// Release 8's entries take their root from kernelopts, and later releases' from the file.
+		later = "set kernelopts=" + singleQuoted(rootParams+" "+params) + "\ninsmod blscfg\nblscfg\n"
+		err = errors.Join(err, s.replace("etc/kernel/cmdline", []byte(rootParams+" "+params+"\n"), 0o644))
 	}
 	menu := fmt.Sprintf("# Written by tortuga-agent\nset timeout=1\nsearch --no-floppy --fs-uuid --set=root %s\n%smenuentry 'Linux %s' {\n\tlinux %s %s %s\n\tinitrd %s\n}\n",
 		boot.entry.content.uuid, later, l.release, boot.inside(l.kernel()), rootParams, forGRUB(params), boot.inside(l.initrd))

@@ -211,7 +211,7 @@ func TestARedHatImageGetsItsMenuAndFstab(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]string{
-		"boot/grub2/grub.cfg": "--set=root boot\ninsmod blscfg\nblscfg\nmenuentry 'Linux 5.14' {\n\tlinux /vmlinuz-5.14 root=UUID=root ro quiet 'a=$b'\n\tinitrd /initramfs-5.14.img\n",
+		"boot/grub2/grub.cfg": "--set=root boot\nset kernelopts='root=UUID=root ro quiet a=$b'\ninsmod blscfg\nblscfg\nmenuentry 'Linux 5.14' {\n\tlinux /vmlinuz-5.14 root=UUID=root ro quiet 'a=$b'\n\tinitrd /initramfs-5.14.img\n",
 		"etc/kernel/cmdline":  "root=UUID=root ro quiet a=$b\n",
 		"etc/fstab": "UUID=root / ext4 defaults 0 1\nUUID=boot /boot ext4 defaults 0 2\nUUID=EFI /boot/efi vfat umask=0077 0 2\n" +
 			"UUID=swap none swap defaults 0 0\nhead:/home /home nfs defaults 0 0\n",
