@@ -148,8 +148,8 @@ func (t toolbox) awaitDisks(ctx context.Context, release string) error {
 	var disks []string
 	for began, changed := time.Now(), time.Now(); time.Since(began) < diskPatience; {
 		if fresh := storageAliases(seen); fresh != nil {
-			t.loadModules(ctx, fresh...)
-			changed = time.Now()
+			t.loadModules(ctx, fresh...) // a large shelf's scan can outlast the patience
+			began, changed = time.Now(), time.Now()
 		}
 		if now := Disks("/").Fixed(); !slices.Equal(now, disks) {
 			disks, changed = now, time.Now()
