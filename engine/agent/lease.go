@@ -74,15 +74,37 @@ func keepLease(ctx context.Context, wanted api.Link, routes bool) {
 	}
 }
 
-// heldAddress is the one that will last longest. It is zero for none.
+// heldAddress is the lease that will last longest, else a fixed address. It is zero for none.
+// A fixed one beside a lease is some service's, and no reason to let the lease run out.
 func heldAddress(device netlink.Link) (held netlink.Addr) {
 	addresses, _ := netlink.AddrList(device, unix.AF_INET)
 	for _, addr := range addresses {
-		if !addr.IP.IsLinkLocalUnicast() && addr.ValidLft > held.ValidLft {
+		if !addr.IP.IsLinkLocalUnicast() && (held.IPNet == nil || isLease(addr) && (!isLease(held) || addr.ValidLft > held.ValidLft)) {
 			held = addr
 		}
 	}
 	return held
+}
+
+func isLease(addr netlink.Addr) bool { return addr.IPNet != nil && addr.Flags&unix.IFA_F_PERMANENT == 0 }
+
+// endLease is for a link that has been given a fixed address. Its lease would otherwise run out, and take that along.
+func endLease(fixed api.Link) {
+	leases.Lock()
+	defer leases.Unlock()
+	if !slices.ContainsFunc(leases.links, func(old api.Link) bool { return old.DHCP && old.Device == fixed.Device }) {
+		return
+	}
+	device, err := findLink(fixed)
+	if err != nil {
+		return
+	}
+	// Setting the address, which follows, reports a device that takes none.
+	if held := heldAddress(device); held.IPNet != nil && held.IP.Equal(addressOf(fixed).IP) {
+		_ = netlink.AddrReplace(device, addressOf(fixed))
+	} else if isLease(held) {
+		_ = netlink.AddrDel(device, &held)
+	}
 }
 
 // takeLease starts with a DISCOVER even to renew, which any server or relay that is still there can answer.

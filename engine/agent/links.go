@@ -84,6 +84,9 @@ func (s savedLinks) apply(h Host) (err error) {
 		if !link.Address.IsValid() && !link.DHCP || !running && i > 0 && (link.VLAN != 0 || link.Bond != nil) {
 			continue
 		}
+		if !link.DHCP {
+			endLease(link)
+		}
 		var stackErr error
 		if running {
 			stackErr = stack(link, s.Links)
