@@ -86,7 +86,9 @@ func heldAddress(device netlink.Link) (held netlink.Addr) {
 	return held
 }
 
-func isLease(addr netlink.Addr) bool { return addr.IPNet != nil && addr.Flags&unix.IFA_F_PERMANENT == 0 }
+func isLease(addr netlink.Addr) bool {
+	return addr.IPNet != nil && addr.Flags&unix.IFA_F_PERMANENT == 0
+}
 
 // endLease is for a link that has been given a fixed address. Its lease would otherwise run out, and take that along.
 func endLease(fixed api.Link) {
@@ -192,4 +194,24 @@ func leasedAddresses() (addresses []netip.Addr) {
 		}
 	}
 	return addresses
+}
+
+// AwaitAddress follows Restore, so that what starts after the network finds it there. It gives up after half a minute.
+func AwaitAddress(ctx context.Context) {
+	leases.Lock()
+	links := leases.links
+	leases.Unlock()
+	if len(links) == 0 || !links[0].DHCP {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	for held := false; !held; {
+		device, err := findLink(links[0])
+		held = err == nil && heldAddress(device).IPNet != nil
+		// Also after the last look, since the route follows the address.
+		if err != nil || sleep(ctx, 200*time.Millisecond) != nil {
+			return
+		}
+	}
 }

@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -50,5 +52,23 @@ func TestAnAddressThatIsFixedOutlastsTheLease(t *testing.T) {
 				t.Errorf("got %v, the first for %d seconds", addresses, addresses[0].ValidLft)
 			}
 		})
+	}
+}
+
+func TestRestoringWaitsOnlyForALeaseThatIsMissing(t *testing.T) {
+	card := leasedCard(t, "10.0.0.50/24")
+	leases.links = []api.Link{{Device: "card0", DHCP: true}}
+	waitsOut := func(limit time.Duration) bool {
+		ctx, cancel := context.WithTimeout(t.Context(), limit)
+		defer cancel()
+		AwaitAddress(ctx)
+		return ctx.Err() != nil
+	}
+	if waitsOut(20 * time.Second) {
+		t.Error("it waited for a lease that it had")
+	}
+	must(t, netlink.AddrDel(card, addressOf(fixedAt("10.0.0.50/24"))))
+	if !waitsOut(500 * time.Millisecond) {
+		t.Error("it went on without an address")
 	}
 }

@@ -92,6 +92,7 @@ func dispatch(ctx context.Context, command string, args []string) error {
 	case command == "join" && join != "":
 		return agent.Join(ctx, join)
 	case command == "restore":
+		defer agent.AwaitAddress(ctx)
 		return agent.Host("/").Restore()
 	case command == "guard" && join != "":
 		return agent.Guard(ctx, join, disks)
