@@ -1,10 +1,12 @@
 package inventory
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
 
@@ -44,5 +46,29 @@ func changeBonds(profile *model.HardwareProfile, in api.HardwareProfileChange) e
 		}
 	}
 	profile.Bonds = bonds
+	return nil
+}
+
+// moveOntoBonds renames the NICs of a profile's nodes whose networks it now has on a bond, or on a bond's VLAN.
+func moveOntoBonds(tx *store.Tx, profile *model.HardwareProfile) error {
+	bonded := map[model.ID]string{}
+	for _, attachment := range profile.Networks {
+		base, _ := model.SplitVLAN(attachment.Device)
+		if slices.ContainsFunc(profile.Bonds, func(bond model.Bond) bool { return bond.Device == base }) {
+			bonded[attachment.Network] = attachment.Device
+		}
+	}
+	for _, old := range slices.Collect(tx.Nodes.Around(store.Group{ID: profile.ID})) {
+		node := *old
+		node.NICs = slices.Clone(old.NICs)
+		for i, nic := range node.NICs {
+			node.NICs[i].Device = cmp.Or(bonded[nic.Network], nic.Device)
+		}
+		if old.HardwareProfile == profile.ID && !slices.Equal(node.NICs, old.NICs) {
+			if err := tx.Put(&node); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }

@@ -61,7 +61,7 @@ func CopyHardwareProfile(tx *store.Tx, in api.Copy) (view api.HardwareProfile, e
 	return view, cmp.Or(handOver(tx, source.ID, view.ID), remap(tx, source.ID, view.ID))
 }
 
-// UpdateHardwareProfile changes a profile. Nodes keep their names and NICs.
+// UpdateHardwareProfile changes a profile. Nodes keep their names and NICs, but a NIC follows its network onto a bond.
 func UpdateHardwareProfile(tx *store.Tx, in api.HardwareProfileChange) (view api.HardwareProfile, err error) {
 	profile, err := FindHardware(tx.State, in.Name)
 	if err != nil {
@@ -70,7 +70,10 @@ func UpdateHardwareProfile(tx *store.Tx, in api.HardwareProfileChange) (view api
 	if err := checkMayChange(tx.State, profile, in); err != nil {
 		return view, err
 	}
-	return changeHardware(tx, *profile, in)
+	if view, err = changeHardware(tx, *profile, in); err != nil || len(in.AddBonds)+len(in.AddNetworks) == 0 {
+		return view, err
+	}
+	return view, moveOntoBonds(tx, tx.HardwareProfiles.Get(profile.ID))
 }
 
 func checkMayChange(state *store.State, profile *model.HardwareProfile, in api.HardwareProfileChange) error {

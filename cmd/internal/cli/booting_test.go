@@ -234,3 +234,11 @@ func TestBondsAndVLANsComeFromTheHardwareProfile(t *testing.T) {
 	}
 	equal(t, strings.Join(got, ", "), fmt.Sprintf("bond0 %s %s/16 0 %s, bond0.7 %[1]s 10.1.0.1/24 7 %[3]s", mac(1), c.address(2), "bond0=lo0+lo1/802.3ad"))
 }
+
+func TestNodesFollowTheirNetworkOntoANewBond(t *testing.T) {
+	c := newCluster(t, rootImage(t))
+	machine, node, own := c.add(1), &linkKeeper{Sandbox: agent.Sandbox(t.TempDir())}, c.site.Installer.String()
+	c.Run("update-hardware-profile compute --add-bond bond0=lo0+lo1 --delete-network " + own + "/lo0 --add-network " + own + "/bond0")
+	must(t, agent.PrepareRoot(c.ctx(), c.joinOf(machine, c.netBoot(machine)), node, machine.Web()))
+	equal(t, fmt.Sprint(node.links[0].Device, " ", node.links[0].Bond), "bond0 bond0=lo0+lo1/active-backup")
+}
