@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"time"
 
 	"cluster/tortuga/engine/api"
@@ -122,15 +121,25 @@ func (p *Provisioner) ProxyOf(profile *model.SoftwareProfile) (string, error) {
 	return url, cmp.Or(err, proxyErr)
 }
 
-// bootNIC is the interface of the node's last diskless boot, else its first known one. A node may have none.
+// bootNIC is the interface of the node's install or last diskless boot, else its first known one,
+// where one on a network of ours comes before one beside another server. A node may have none.
 func (p *Provisioner) bootNIC(state *store.State, node *model.Node) model.NIC {
 	var mac model.MAC
 	p.with(node.ID, func(live *liveNode) { mac = live.boot.MAC })
+	if node.Wipe != nil {
+		mac = node.Wipe.Boot.MAC
+	}
 	if nic, found := node.NICWith(mac); found && mac != "" || len(node.NICs) == 0 {
 		return nic
 	}
-	i := slices.IndexFunc(node.NICs, func(nic model.NIC) bool { return nic.MAC != "" && state.Networks.Get(nic.Network).Boots() })
-	return node.NICs[max(i, 0)]
+	for _, proxied := range []bool{false, true} {
+		for _, nic := range node.NICs {
+			if network := state.Networks.Get(nic.Network); nic.MAC != "" && network.Boots() && network.Proxied() == proxied {
+				return nic
+			}
+		}
+	}
+	return node.NICs[0]
 }
 
 // identityFiles are derived from the node's ID, so they are the same at every

@@ -242,3 +242,26 @@ func TestNodesFollowTheirNetworkOntoANewBond(t *testing.T) {
 	must(t, agent.PrepareRoot(c.ctx(), c.joinOf(machine, c.netBoot(machine)), node, machine.Web()))
 	equal(t, fmt.Sprint(node.links[0].Device, " ", node.links[0].Bond), "bond0 bond0=lo0+lo1/active-backup")
 }
+
+func TestAnInstallSpreadsOnTheCardThatBooted(t *testing.T) {
+	c := newDiskCluster(t)
+	c.Run("add-network --network 10.1.0.0/24")
+	c.Run("update-hardware-profile compute --add-network 10.1.0.0/24/eth0")
+	c.Run(addNodes + "--mac-addr " + mac(9) + "/eth0 --mac-addr " + mac(1) + "/lo0")
+	_, client, token := c.firstStage(c.machine(1))
+	image, err := api.GetInstallImage.Call(c.ctx(), client, token)
+	must(t, err)
+	contains(t, image.Listen, c.address(2)+":")
+}
+
+func TestACardOnTheSitesNetworkDoesNotTakeTheDefaultRoute(t *testing.T) {
+	c := newCluster(t, redHatMedia(t))
+	c.Run("add-network --network 10.1.0.0/24 --dhcp")
+	c.Run("update-hardware-profile compute --add-network 10.1.0.0/24/eth0")
+	c.Run(addNodes + "--mac-addr " + mac(9) + "/eth0 --mac-addr " + mac(1) + "/lo0")
+	machine := c.machine(1)
+	_, join := c.kickstart(machine)
+	c.finishInstall(machine, join)
+	// The node's own line, which is that of its first link, comes before the installer's.
+	contains(t, harness.ReadFile(t, machine.Root(), "etc/hosts"), c.address(2)+" n1.private n1\n"+c.address(1))
+}
