@@ -2,6 +2,7 @@ package image
 
 import (
 	"archive/tar"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -135,6 +136,9 @@ func (t *tree) under(dir string) []string {
 	return names
 }
 
+// maxKept is well above any kernel, module or firmware, which are read into memory whole.
+const maxKept = 512 << 20
+
 // read returns a kept file, decompressed.
 func (t *tree) read(name string) ([]byte, error) {
 	kept := t.entries[t.resolve(name)].copy
@@ -150,5 +154,9 @@ func (t *tree) read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(content)
+	data, err := io.ReadAll(io.LimitReader(content, maxKept+1))
+	if len(data) > maxKept {
+		return nil, fmt.Errorf("it unpacks to more than %d MB", maxKept>>20)
+	}
+	return data, err
 }

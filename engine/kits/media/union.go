@@ -2,6 +2,7 @@ package media
 
 import (
 	"archive/tar"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -19,6 +20,16 @@ const (
 	whiteout = ".wh."
 	opaque   = ".wh..wh..opq"
 )
+
+// maxPath is Linux's limit. The memory that a name takes here grows with the square of its depth.
+const maxPath = 4095
+
+func checkLength(name string) error {
+	if len(name) > maxPath {
+		return fmt.Errorf("the path %q is longer than Linux allows; build the image again", name[:60]+"...")
+	}
+	return nil
+}
 
 // union is the root that a stack of layers makes. It is a tree in memory with the
 // files' content in one spool, so that an engine without root's rights loses nothing.
@@ -54,6 +65,9 @@ func (u *union) apply(layer io.Reader) error {
 	var added []*inode
 	var deleted []string
 	err := archive.Walk(layer, func(header *tar.Header, content io.Reader) error {
+		if err := cmp.Or(checkLength(header.Name), checkLength(header.Linkname)); err != nil {
+			return err
+		}
 		if header.Name = CleanName(header.Name); strings.Contains("/"+header.Name, "/"+whiteout) {
 			deleted = append(deleted, header.Name)
 		} else if header.Name != "." {
@@ -160,7 +174,9 @@ func (u *union) walk(visit Visitor) error {
 			} else {
 				firstName[entry] = header.Name
 			}
-			if err := visit(&header, io.NewSectionReader(u.spool, entry.offset, header.Size)); err != nil {
+			if err := checkLength(header.Name); err != nil { // links may have led deeper
+				return err
+			} else if err := visit(&header, io.NewSectionReader(u.spool, entry.offset, header.Size)); err != nil {
 				return err
 			} else if err := descend(header.Name, entry); err != nil {
 				return err
