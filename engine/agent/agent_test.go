@@ -68,6 +68,8 @@ func TestAnImageCannotWriteOutsideItsRoot(t *testing.T) {
 		{{Name: "../" + filepath.Base(outside) + "/x"}},
 		{{Name: "link", Typeflag: tar.TypeSymlink, Linkname: outside}, {Name: "link/x"}},
 		{{Name: "link", Typeflag: tar.TypeSymlink, Linkname: outside + "/x"}, {Name: "link"}},
+		{{Name: "pipe", Typeflag: tar.TypeFifo}, {Name: "pipe/x"}}, // opening it would wait for ever
+		{{Name: "pipe", Typeflag: tar.TypeFifo}, {Name: "x", Typeflag: tar.TypeLink, Linkname: "pipe/x"}},
 	} {
 		var image bytes.Buffer
 		compressed, _ := zstd.NewWriter(&image)

@@ -87,20 +87,25 @@ func (u *unpacker) resolve(folder string) (string, error) {
 	return filepath.Rel(u.root.Name(), resolved)
 }
 
+// open refuses what is no folder, since opening a pipe would wait for ever.
+func (u *unpacker) open(folder string) (*os.File, error) {
+	return u.root.OpenFile(folder, os.O_RDONLY|unix.O_DIRECTORY, 0)
+}
+
 func (u *unpacker) enter(folder string) (err error) {
 	if u.parent != nil && folder == u.parentName {
 		return nil
 	}
 	_ = u.parent.Close()
 	u.parentName = folder
-	if u.parent, err = u.root.Open(folder); err == nil {
+	if u.parent, err = u.open(folder); err == nil {
 		return nil
 	} else if folder, err = u.resolve(folder); err != nil {
 		return err
 	} else if err = u.root.MkdirAll(folder, 0o755); err != nil {
 		return err
 	}
-	u.parent, err = u.root.Open(folder)
+	u.parent, err = u.open(folder)
 	return err
 }
 
@@ -165,7 +170,7 @@ func (u *unpacker) link(target string, dir int, name string) error {
 	if err != nil {
 		return err
 	}
-	from, err := u.root.Open(folder)
+	from, err := u.open(folder)
 	if err != nil {
 		return err
 	}
