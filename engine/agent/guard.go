@@ -11,9 +11,15 @@ import (
 // Guard runs inside an OS installer, and returns nil only when the engine lets
 // it partition. It waits as long as the engine waits for an admin.
 func Guard(ctx context.Context, join string, disks Disks) error {
+	_, err := askToWipe(ctx, join, disks)
+	return err
+}
+
+// askToWipe returns the disks that the leave is for.
+func askToWipe(ctx context.Context, join string, disks Disks) ([]api.Disk, error) {
 	given, err := api.ParseJoin(join)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s := connect(credentials{Engine: given.Engine, CAHash: given.CAHash, Proxy: given.Proxy})
 	defer s.close()
@@ -25,14 +31,14 @@ func Guard(ctx context.Context, join string, disks Disks) error {
 		}
 		answer, err := call(ctx, s, api.AskToWipe, report)
 		if err != nil || answer.Granted {
-			return err
+			return report.Disks, err
 		}
 		if answer.Reason != told {
 			told = answer.Reason
 			slog.Warn("this node " + told)
 		}
 		if err := sleep(ctx, 2*time.Second); err != nil {
-			return err
+			return nil, err
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -76,7 +77,8 @@ func (in *diskInstall) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	// This may wait a day for an admin, so the profile and the disks are read after it.
-	if err := Guard(ctx, in.info.Join, "/"); err != nil {
+	granted, err := askToWipe(ctx, in.info.Join, "/")
+	if err != nil {
 		return err
 	}
 	wanted, err := call(ctx, in.session, api.GetDiskInstall, in.token)
@@ -98,7 +100,9 @@ func (in *diskInstall) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	for _, plan := range in.plans {
-		if err := in.image.partition(ctx, plan, "--no-act"); err != nil {
+		if !slices.ContainsFunc(granted, func(disk api.Disk) bool { return disk.Name == plan.Name }) {
+			return fmt.Errorf("the disk %s appeared after the installer had given leave to wipe; check its controller", plan.Name)
+		} else if err := in.image.partition(ctx, plan, "--no-act"); err != nil {
 			return err
 		}
 	}

@@ -69,7 +69,7 @@ func (p *Provisioner) ConfigOf(node *model.Node, platform api.Platform) (config 
 
 // outline is all of the settings that are quick to make, with the version of the whole.
 func (p *Provisioner) outline(s *sources, node *model.Node) api.NodeConfig {
-	zone, nic := s.state.Settings().DNSZone, p.bootNIC(s.state, node)
+	zone, nic := s.state.Settings().DNSZone, bootNIC(s.state, node)
 	config := api.NodeConfig{HostName: node.FQDN(zone), Search: zone, AuthorizedKeys: s.keys, KeepKeys: s.keysErr != nil, Program: p.programFor(s, node),
 		Renew: time.Since(node.Identity.Issued) > keyLife}
 	// A node elsewhere keeps its own network settings.
@@ -121,11 +121,10 @@ func (p *Provisioner) ProxyOf(profile *model.SoftwareProfile) (string, error) {
 	return url, cmp.Or(err, proxyErr)
 }
 
-// bootNIC is the interface of the node's install or last diskless boot, else its first known one,
+// bootNIC is the interface of the node's install or last network boot, else its first known one,
 // where one on a network of ours comes before one beside another server. A node may have none.
-func (p *Provisioner) bootNIC(state *store.State, node *model.Node) model.NIC {
-	var mac model.MAC
-	p.with(node.ID, func(live *liveNode) { mac = live.boot.MAC })
+func bootNIC(state *store.State, node *model.Node) model.NIC {
+	mac := node.BootMAC
 	if node.Wipe != nil {
 		mac = node.Wipe.Boot.MAC
 	}

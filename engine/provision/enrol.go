@@ -76,8 +76,8 @@ func (p *Provisioner) bind(ctx context.Context, token string, identity model.Ide
 		}
 		node := old.Entering(state, "", tx.Now)
 		node.Booted = model.Booted{}
-		if b, err := p.bootOf(tx.State, token); err == nil && b.kit.IsImage() {
-			node.Booted = model.Booted{Kit: b.kit.ID, Version: b.Image}
+		if b, err := p.bootOf(tx.State, token); err == nil {
+			node.BootMAC, node.Booted = b.MAC, model.Booted{Kit: b.kit.ID, Version: b.Image}
 		}
 		launch.Enrolled(tx, node)
 		node.Identity, node.Wipe, node.Invitation, node.Off = &identity, nil, nil, false

@@ -29,6 +29,9 @@ func (p *Power) Added(ctx context.Context, s *store.Session, request string) (wa
 			asNamed = append(asNamed, node)
 		}
 	}
+	if len(asNamed) < len(nodes) && state.BMCs.Len() > 0 && stored.Launch == nil {
+		warnings = append(warnings, "some of the new nodes changed at once, and got no BMC from a pattern; get-bmc-list shows which have one")
+	}
 	if asNamed != nil {
 		if err := bmcs.Welcome(p.store, state.Actor, asNamed); err != nil {
 			warnings = append(warnings, fmt.Sprintf("the new nodes did not get the addresses of their BMCs: %v", err))

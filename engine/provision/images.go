@@ -43,7 +43,7 @@ func (p *Provisioner) ImageOf(node *model.Node) (api.Image, error) {
 	if kit == nil {
 		return api.Image{}, model.Errorf(model.KitNotFound, "Node [%s] is not booting an image, or its version has been deleted; boot it from the network again", node.Name)
 	}
-	nic, port := p.imageNIC(state, node), state.Settings().Ports.HTTP
+	nic, port := imageNIC(state, node), state.Settings().Ports.HTTP
 	found := api.Image{URL: fmt.Sprintf("http://%s:%d%s%s", inventory.ServerFor(state, node, nic), port, netboot.ImagePath, token),
 		Token: token, RelayKey: p.relayKey(token), Listen: fmt.Sprintf(":%d", port)}
 	if nic.IP.IsValid() {
@@ -60,8 +60,8 @@ func (p *Provisioner) ImageOf(node *model.Node) (api.Image, error) {
 }
 
 // imageNIC has no address where another server leases them, since the one on record may be of an earlier boot.
-func (p *Provisioner) imageNIC(state *store.State, node *model.Node) model.NIC {
-	nic := p.bootNIC(state, node)
+func imageNIC(state *store.State, node *model.Node) model.NIC {
+	nic := bootNIC(state, node)
 	if network := state.Networks.Get(nic.Network); network != nil && network.Leaves(nic) {
 		nic.IP = netip.Addr{}
 	}
@@ -85,7 +85,7 @@ func (p *Provisioner) holderOf(state *store.State, token string) (holder, error)
 	if kit == nil || !sameSecret(token, own) {
 		return holder{}, fs.ErrNotExist
 	}
-	h := holder{node: node, nic: p.imageNIC(state, node), subject: spread.Subject{Image: kit.Spec(), Version: kit.Image(), File: kitFile(state, kit, image.RootFile)}}
+	h := holder{node: node, nic: imageNIC(state, node), subject: spread.Subject{Image: kit.Spec(), Version: kit.Image(), File: kitFile(state, kit, image.RootFile)}}
 	if network := state.Networks.Get(h.nic.Network); network != nil {
 		h.subject.Network = network.Prefix
 	}

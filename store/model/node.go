@@ -59,6 +59,8 @@ type Node struct {
 	// ImageVersion, if set, replaces its software profile's.
 	ImageVersion int    `json:"imageVersion,omitempty"`
 	Booted       Booted `json:"booted,omitzero"`
+	// BootMAC is the card of its last network boot, which has the default route.
+	BootMAC MAC `json:"bootMac,omitempty"`
 	// Launch is what the add asked of the node's adapter, if anything.
 	Launch   *Launch `json:"launch,omitempty"`
 	Instance ID      `json:"instance,omitempty"`

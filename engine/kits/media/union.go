@@ -31,12 +31,16 @@ func checkLength(name string) error {
 	return nil
 }
 
+// maxEntries keeps the tree within a gigabyte or two.
+const maxEntries = 3_000_000
+
 // union is the root that a stack of layers makes. It is a tree in memory with the
 // files' content in one spool, so that an engine without root's rights loses nothing.
 type union struct {
 	top     *inode
 	spool   *os.File
 	spooled int64
+	entries int
 }
 
 // inode has as many names as it has hard links. Only a folder has children.
@@ -67,6 +71,9 @@ func (u *union) apply(layer io.Reader) error {
 	err := archive.Walk(layer, func(header *tar.Header, content io.Reader) error {
 		if err := cmp.Or(checkLength(header.Name), checkLength(header.Linkname)); err != nil {
 			return err
+		}
+		if u.entries++; u.entries > maxEntries {
+			return fmt.Errorf("its layers have more than %d entries; flatten it, or import it as a folder", maxEntries)
 		}
 		if header.Name = CleanName(header.Name); strings.Contains("/"+header.Name, "/"+whiteout) {
 			deleted = append(deleted, header.Name)
