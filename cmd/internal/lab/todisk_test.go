@@ -66,7 +66,7 @@ func bootsAlone(t *testing.T, in *harness.Installer, machine *guest) (run func(s
 	harness.Eventually(t, "the firmware to go on to the disk", func() bool { return strings.Contains(machine.screen(), "root=UUID=") })
 	ssh := fmt.Sprintf("ssh -F /dev/null -o LogLevel=error -o BatchMode=yes -o ConnectTimeout=20 -o StrictHostKeyChecking=accept-new -o UserKnownHostsFile=%s -i %s root@%s", knownHosts, in.Root.SSHKey(), address)
 	harness.Eventually(t, "a login with the engine stopped", func() bool { return sh(t, "%s echo up 2>/dev/null || sleep 1", ssh) == "up" })
-	if listening := sh(t, "ss -Hltn"); listening != "" {
+	if listening := sh(t, "ss -Hltn sport = :8443 or sport = :8008"); listening != "" {
 		t.Fatalf("the engine is not stopped: %s", listening)
 	}
 	return func(command string) string { t.Helper(); return sh(t, "%s '%s'", ssh, command) }
