@@ -67,21 +67,22 @@ func newRoom(t testing.TB, nodes, mebibytes, megabits int) *room {
 	}
 	r.order("netboot", r.nodes...)
 	r.await("ok", r.nodes...)
-	// Jumbo frames, since two cores carry the packets of every link. CUBIC is what a node's first stage has, whatever this machine prefers.
+	// CUBIC is what a node's first stage has, whatever this machine prefers.
 	const route = "route replace 10.77.0.0/16 congctl cubic dev"
 	sh(t, "ip %s br0", route)
-	sh(t, "for end in br0 to-head; do ip link set $end mtu 9000; tc qdisc add dev $end root %s; done", limit(megabits))
+	sh(t, "for end in br0 to-head; do tc qdisc add dev $end root %s; done", limit(megabits))
 	// Linux resets a connection whose packets its own queue keeps refusing, so this one has room for every node's.
-	sh(t, "tc qdisc replace dev br0 root tbf rate %dmbit burst 32kb limit 32mb", megabits)
+	sh(t, "tc qdisc replace dev br0 root tbf rate %dmbit burst 128kb limit 32mb", megabits)
 	for _, node := range r.nodes {
-		sh(t, "ip link set to-%[1]s mtu 9000; ip -n %[1]s link set eth0 mtu 9000; ip -n %[1]s %[2]s eth0", node.name, route)
+		sh(t, "ip -n %[1]s %[2]s eth0", node.name, route)
 		r.limit(node, megabits)
 	}
 	return r
 }
 
+// limit has a bucket for two whole offloaded packets. With less, the two cores must cut up those of every link.
 func limit(megabits int) string {
-	return fmt.Sprintf("tbf rate %dmbit burst 32kb latency 50ms", megabits)
+	return fmt.Sprintf("tbf rate %dmbit burst 128kb latency 50ms", megabits)
 }
 
 func (r *room) limit(node *roomProcess, megabits int) {
@@ -165,7 +166,7 @@ func (r *room) wantCopies(most float64) {
 
 // BenchmarkImageFanOut times whole first stages, from enrolling to a finished root, against bare downloads from nginx.
 func BenchmarkImageFanOut(b *testing.B) {
-	r := newRoom(b, 64, 24, 30)
+	r := newRoom(b, 64, 16, 50)
 	ours := medianMilliseconds(1, func() {
 		r.order("first stage", r.nodes...)
 		r.await("ok", r.nodes...)
