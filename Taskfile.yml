@@ -36,13 +36,13 @@ tasks:
     desc: Test against real programs and QEMU machines (root on Debian 12; installs packages)
     cmds:
       - cmd/internal/lab/prepare.sh
-      - go test -tags lab -count=1 -timeout 20m -p 1 {{.LAB}} {{.CLI_ARGS}}
+      - go test -tags lab -count=1 -timeout 20m {{.LAB}} {{.CLI_ARGS}}
 
   lab:full:
     desc: The lab, and the cases that are too slow for CI
     cmds:
       - cmd/internal/lab/prepare.sh full
-      - go test -tags lab,full -count=1 -timeout 120m -p 1 {{.LAB}} {{.CLI_ARGS}}
+      - go test -tags lab,full -count=1 -timeout 120m {{.LAB}} {{.CLI_ARGS}}
 
   picture:
     desc: Take the README's picture of the demo (needs xvfb, xterm, xdotool, imagemagick and fonts-dejavu-core)
