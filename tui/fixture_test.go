@@ -155,6 +155,10 @@ func fullCluster(more string) fixture {
 	add(api.GetHealth.Path, []api.Health{{Usage: &api.Usage{CPU: 12, Load: 7.5, Memory: 40, Disk: 9}, Facts: &model.Facts{Product: "1U server" + more, Serial: "AB123", Arch: "x86_64", CPUs: 64,
 		MemoryMB: 256 << 10, GPUs: []string{"A100" + more}, Disks: []model.DiskFact{{Name: "sda", Bytes: 960e9}}}}})
 
+	add(api.ListImages.Path, []api.ImageVersion{{OS: "debian-12-x86_64" + more, Version: 1, Imported: noon, Profiles: []string{"compute" + more}, Running: "n[002-096]", Count: 95},
+		{OS: "debian-12-x86_64", Version: 2, Imported: noon, Pinned: "n001", Running: "n001", Count: 1}})
+	add(api.ListBMCs.Path, []api.BMC{{ID: 21, HardwareProfile: "rack1" + more, Address: "10.1.{ip3}.{ip4}" + more, Protocol: "redfish", User: "admin" + more, Password: "own", Match: true, Stagger: 0.5},
+		{ID: 22, Node: "n001.lab", Address: "10.1.0.1", Protocol: "redfish", User: "admin", Password: "profile", Match: true}})
 	add(api.ListInstances.Path, []api.Instance{{ID: "i-0f3a9c" + more, Adapter: "AWS", Account: "123456789012/eu-west-1" + more, Standing: api.Stray, State: model.InstanceRunning, Type: "m7i.large" + more},
 		{ID: "i-07be21", Adapter: "AWS", Node: "c01.lab", Standing: api.Kept, State: model.InstanceRunning, Type: "m7i.large", Spot: true, HourlyCost: 0.25},
 		{ID: "i-0c44d8", Adapter: "AWS", Node: "c02.lab", Standing: api.Doomed, State: model.InstanceDeleting, Type: "m7i.large"}})

@@ -120,6 +120,8 @@ func TestGRUBInstallsOncePerGrant(t *testing.T) {
 	for range 3 {
 		contains(t, boot(), "'inst.ks=")
 	}
+	c.Run("stop") // the attempts are stored
+	c.Run("get-node-list")
 	contains(t, boot(), "chainloader")
 	contains(t, c.AwaitState("n1", model.Failed).Message, "3 times")
 }
