@@ -43,6 +43,9 @@ type agent struct {
 func Run(ctx context.Context, stateDir, join string, machine Machine) error {
 	if err := machine.Restore(); err != nil {
 		slog.Warn("cannot restore the network settings", "error", err)
+		if errors.Is(err, errNoLink) {
+			go restoreWhenThere(ctx, machine)
+		}
 	}
 	s, err := openSession(ctx, stateDir, join)
 	if err != nil {
@@ -54,6 +57,15 @@ func Run(ctx context.Context, stateDir, join string, machine Machine) error {
 		return err
 	}
 	return a.stayConnected(ctx)
+}
+
+// restoreWhenThere is for a card whose driver is slower than the agent. Without its address, no settings would ever arrive.
+func restoreWhenThere(ctx context.Context, machine Machine) {
+	for began := time.Now(); time.Since(began) < linkPatience && sleep(ctx, time.Second) == nil; {
+		if !errors.Is(machine.Restore(), errNoLink) {
+			return
+		}
+	}
 }
 
 func ownArch() string {

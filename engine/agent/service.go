@@ -38,6 +38,7 @@ Before=network.target
 
 [Service]
 Type=oneshot
+ExecStartPre=-udevadm settle --timeout=30
 ExecStart=-/` + installedAgent + ` restore
 
 [Install]
