@@ -21,7 +21,7 @@ const (
 // The agent follows sshd, so that Installed means that an admin can log in. What its commands start outlives it.
 var units = map[string]string{"tortuga-agent.service": `[Unit]
 Description=Tortuga agent
-After=network.target ssh.service sshd.service
+After=tortuga-network.service network.target ssh.service sshd.service
 
 [Service]
 ExecStart=/` + installedAgent + ` run
@@ -35,6 +35,7 @@ WantedBy=multi-user.target
 Description=Addresses from Tortuga
 After=systemd-udev-trigger.service
 Before=network.target
+Wants=network.target
 
 [Service]
 Type=oneshot
