@@ -31,7 +31,9 @@ func demoCommand() *cobra.Command {
 			if !headless && !interactive() {
 				return usageError("The demo's workbench needs a terminal; use --headless")
 			}
-			ctx, release := signal.NotifyContext(in.ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+			// A closed output must not keep it from tidying up. A socket raises this signal too, so it ends nothing.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			ctx, release := signal.NotifyContext(in.ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer release()
 			if headless {
 				return demo.Headless(ctx, nodes)
