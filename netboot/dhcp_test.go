@@ -79,7 +79,6 @@ func option(code uint8, value string) dhcpv4.Modifier {
 	return dhcpv4.WithGeneric(dhcpv4.GenericOptionCode(code), []byte(value))
 }
 
-// F01, F03, F04, F07, F08, F10, F18, F20, F25
 func TestEachFirmwareGetsItsBootFile(t *testing.T) {
 	const script = "http://10.0.0.1:8008/boot/TOKEN/boot.ipxe"
 	type options = []dhcpv4.Modifier
@@ -115,7 +114,6 @@ func TestEachFirmwareGetsItsBootFile(t *testing.T) {
 	}
 }
 
-// F01, F02
 func TestNoFileIsNamedThatCannotBeServed(t *testing.T) {
 	for architecture, want := range map[string]string{"\x00\x0b": "arm64 UEFI", "\x00\x13": "arm64 UEFI", "\x00\x06": "firmware type 6", "\x01\x00": "firmware type 256"} {
 		server, cluster := newDHCP()
@@ -126,7 +124,6 @@ func TestNoFileIsNamedThatCannotBeServed(t *testing.T) {
 	}
 }
 
-// F15
 func TestAMachineIsItsMACWhateverIdentifierItSends(t *testing.T) {
 	server, _ := newDHCP()
 	for _, identifier := range []string{"\x01" + string(knownMAC), "\xffsome DUID"} {
@@ -137,7 +134,6 @@ func TestAMachineIsItsMACWhateverIdentifierItSends(t *testing.T) {
 	}
 }
 
-// F12, F69
 func TestRequests(t *testing.T) {
 	type options = []dhcpv4.Modifier
 	request, own, us := dhcpv4.WithMessageType(dhcpv4.MessageTypeRequest), option(50, "\x0a\x00\x00\x02"), option(54, "\x0a\x00\x00\x01")
@@ -176,7 +172,6 @@ func TestRequests(t *testing.T) {
 	}
 }
 
-// F16
 func TestAnEmptyHardwareAddressIsNobody(t *testing.T) {
 	server, cluster := newDHCP()
 	pxe := option(60, "PXEClient")

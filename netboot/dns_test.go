@@ -49,7 +49,6 @@ func summarise(reply *dns.Msg) string {
 	return text
 }
 
-// F30, F35, F36
 func TestDNSAnswers(t *testing.T) {
 	server := NewDNS(someNames{}, nil)
 	for question, want := range map[string]string{
@@ -89,7 +88,6 @@ func serveDNS(t *testing.T, address string, handler dns.Handler, udp func(*net.U
 	return addrPort(tcp.Addr())
 }
 
-// F32, F33
 func TestDNSFitsUDPAndIsWholeOverTCP(t *testing.T) {
 	site := dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
 		reply := new(dns.Msg).SetReply(query)
@@ -126,7 +124,6 @@ func TestDNSFitsUDPAndIsWholeOverTCP(t *testing.T) {
 	}
 }
 
-// F35
 func TestASilentUpstreamEndsInAnAnswerAndHoldsUpNoLocalName(t *testing.T) {
 	silent := addrPort(listenUDP(t, "127.0.0.5:0").LocalAddr())
 	server := NewDNS(someNames{}, func() []netip.AddrPort { return []netip.AddrPort{silent} })

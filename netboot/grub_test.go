@@ -10,7 +10,6 @@ import (
 	"time"
 )
 
-// F02
 func TestALoaderIsChosenOnlyIfAllOfItIsThere(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"undionly.kpxe", "snponly.efi", "shimx64.efi", "shimx64.efi.signed", "grubx64.efi.signed", "shimaa64.efi.signed", "grubnetaa64.efi.signed"} {

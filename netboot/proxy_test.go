@@ -16,7 +16,6 @@ func newProxy() (*DHCP, *oneNode) {
 	return server, cluster
 }
 
-// F04, F07, F10, F12, F19
 func TestAProxyOffersAFileAndNoAddress(t *testing.T) {
 	type options = []dhcpv4.Modifier
 	pxe, uefi := option(60, "PXEClient"), option(93, "\x00\x07")
@@ -62,7 +61,6 @@ func TestAProxyIsOtherwiseSilent(t *testing.T) {
 	}
 }
 
-// F05, F06
 func TestTheBootServerAnswersFirmwareOnEitherPort(t *testing.T) {
 	server, cluster := newProxy()
 	ask := func(from string, options ...dhcpv4.Modifier) *dhcpv4.DHCPv4 {
@@ -94,7 +92,6 @@ func TestTheBootServerAnswersFirmwareOnEitherPort(t *testing.T) {
 	}
 }
 
-// F16, F17
 func TestEveryIdentifierOfAnInfiniBandPortFindsOneNode(t *testing.T) {
 	const guid = "\x02\x00\x00\x03\x00\x00\x00\x01"
 	port := func(id string) []dhcpv4.Modifier {

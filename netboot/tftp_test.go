@@ -28,7 +28,6 @@ func listenUDP(t *testing.T, address string) *net.UDPConn {
 	return conn
 }
 
-// F21, F23, F24, F26, F28
 func TestTFTP(t *testing.T) {
 	cluster, conn := &loaderCount{}, listenUDP(t, "127.0.0.2:0")
 	server := NewTFTP(cluster, func() Loaders { return x86Loaders }, &Handoffs{}, 1500, new(Meter))

@@ -54,7 +54,7 @@ func (b *books) fill(attempt *model.Attempt, resource protocol.Resource) *model.
 	return instance
 }
 
-// described returns a copy of an instance with what the platform says of it. A listing may lack what an earlier one had (F52).
+// described returns a copy of an instance with what the platform says of it. A listing may lack what an earlier one had.
 func described(old *model.Instance, resource protocol.Resource) *model.Instance {
 	next := *old
 	next.PlatformID, next.State, next.Spot = resource.ID, resource.State, old.Spot || resource.Spot

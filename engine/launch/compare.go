@@ -12,7 +12,7 @@ import (
 
 // listing is all that a platform has of ours. A partial one never gets this far.
 type listing struct {
-	// began bounds what it can know: nothing that happened later is judged by it (F75).
+	// began bounds what it can know: nothing that happened later is judged by it.
 	began     time.Time
 	resources []protocol.Resource
 }
@@ -153,7 +153,7 @@ func (b *books) late() *model.Fault {
 
 func (b *books) absent(old *model.Instance, began time.Time) {
 	node, calm := b.nodeOf(old.ID), b.calmFor(old, began)
-	overdue := calm >= 0 && (old.Listed || calm > b.settle) // before that, absent is not yet gone (F51)
+	overdue := calm >= 0 && (old.Listed || calm > b.settle) // before that, absent is not yet gone
 	switch {
 	case old.PlatformID == "":
 		if calm >= 0 {

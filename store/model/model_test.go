@@ -9,7 +9,6 @@ import (
 	"testing"
 )
 
-// F41
 func TestEverySpellingOfAMACIsOneAddress(t *testing.T) {
 	for _, text := range []string{"00:1a:2b:3c:4d:5e", "00-1A-2B-3C-4D-5E", "001a.2b3c.4d5e", "001A2B3C4D5E", " 00:1a:2b:3c:4d:5e\n"} {
 		if mac, err := ParseMAC(text); mac != "00:1a:2b:3c:4d:5e" {
@@ -40,7 +39,6 @@ func TestNameFormats(t *testing.T) {
 	}
 }
 
-// F43
 func TestNodeSpecs(t *testing.T) {
 	spec, err := ParseNodeSpec("N[08-10,3], r[1-2]x[1-2],gpu%,log?n.site")
 	if want := []string{"n08", "n09", "n10", "n3", "r1x1", "r1x2", "r2x1", "r2x2"}; err != nil || !slices.Equal(spec.Names, want) {
@@ -113,7 +111,6 @@ func TestCandidatesAreRisingHostAddresses(t *testing.T) {
 	}
 }
 
-// F42
 func TestAMACListIsTheSameHoweverItWasSaved(t *testing.T) {
 	want := []MACRow{{MAC: "52:54:00:00:00:01", IP: "10.0.0.5", Name: "alpha"}, {MAC: "52:54:00:00:00:0a"}}
 	for _, text := range []string{
@@ -136,7 +133,6 @@ func TestAMACListIsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
-// F42
 func TestAMACListNamesEachBadLine(t *testing.T) {
 	const good = "52:54:00:00:00:09 n9\n"
 	for text, want := range map[string]string{

@@ -80,7 +80,6 @@ func (c *cluster) leaseAs(machine *rack.Machine) *dhcpv4.DHCPv4 {
 	return lease
 }
 
-// F23, F24, F47, F48
 func TestGRUBsConfigurationGoesToOneAddressDuringOneBoot(t *testing.T) {
 	c := newCluster(t, rootImage(t))
 	c.withGRUB()
@@ -106,7 +105,6 @@ func TestGRUBsConfigurationGoesToOneAddressDuringOneBoot(t *testing.T) {
 	equal(t, c.byTFTP(c.address(4), "grub.cfg"), noSuchFile)
 }
 
-// F37, F38
 func TestGRUBInstallsOncePerGrant(t *testing.T) {
 	c := newCluster(t, redHatMedia(t))
 	c.withGRUB()
@@ -149,7 +147,6 @@ func (c *cluster) unanswered(request *dhcpv4.DHCPv4) {
 	}
 }
 
-// F05
 func TestBesideAnotherServerAddressesAreLearntAndNobodyIsDiscovered(t *testing.T) {
 	c := newCluster(t, rootImage(t))
 	network := " --network " + c.site.Installer.String()
@@ -187,7 +184,6 @@ func TestInstallersTakeTheirAddressFromTheOtherServer(t *testing.T) {
 	contains(t, c.fetch(strings.Replace(offer.BootFileName, "boot.ipxe", "answers.cfg", 1)), "--bootproto=dhcp --nodns --onboot=yes --nameserver="+c.address(1)+" --hostname=n1.private")
 }
 
-// F16, F17, F41
 func TestInfiniBandPortsAreNodesInEverySpelling(t *testing.T) {
 	c := newCluster(t)
 	c.Run(addNodes + "--mac-file " + file(t, "80:00:02:08:FE:80:00:00:00:00:00:00:B8:CE:F6:03:00:31:33:3E\n00:11:75:01:01:00:00:01\n"))

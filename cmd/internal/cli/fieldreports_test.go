@@ -34,7 +34,6 @@ func (c *cluster) fetchWith(web *http.Client, url string) string {
 	return string(body)
 }
 
-// F39, F46
 func TestAnEditedNodeBootsAtOnceAndSharesNoMAC(t *testing.T) {
 	c := newCluster(t)
 	c.leaseAs(c.add(1))
@@ -45,7 +44,6 @@ func TestAnEditedNodeBootsAtOnceAndSharesNoMAC(t *testing.T) {
 	c.unanswered(c.packet(1))
 }
 
-// F39, F40
 func TestDiscoveryGivesTheMACToTheInterfaceOnItsNetworkAndToOneNode(t *testing.T) {
 	c := newCluster(t)
 	c.Run("add-network --network 10.1.0.0/24")
@@ -61,7 +59,6 @@ func TestDiscoveryGivesTheMACToTheInterfaceOnItsNetworkAndToOneNode(t *testing.T
 	equal(t, strings.Count(c.Run("get-node-status --json"), mac(2)), 1)
 }
 
-// F43
 func TestEveryVerbReadsARangeAlike(t *testing.T) {
 	c := newCluster(t)
 	for _, name := range []string{"node02", "node1", "node10", "node12", "node13"} {
@@ -85,7 +82,6 @@ func TestEveryVerbReadsARangeAlike(t *testing.T) {
 	equal(t, listed("--hardware-profile compute"), "node1 node13")
 }
 
-// F45
 func TestRepeatedNetworkAndAddressFlagsAllCount(t *testing.T) {
 	c := newCluster(t)
 	c.Run("add-network --network 10.1.0.0/25")
@@ -95,7 +91,6 @@ func TestRepeatedNetworkAndAddressFlagsAllCount(t *testing.T) {
 	equal(t, strings.Join(c.ask("n1.private.", dns.TypeA), " "), c.address(2)+" 10.1.0.8 10.2.0.9")
 }
 
-// F47, F48
 func TestANodesAddressAloneOpensNothing(t *testing.T) {
 	c := newCluster(t, redHatMedia(t))
 	machine := c.add(1)
@@ -121,7 +116,7 @@ func TestANodesAddressAloneOpensNothing(t *testing.T) {
 	contains(t, c.fetchWith(web, "https://"+netip.AddrPortFrom(c.site.Installer.Addr(), c.site.Ports.API).String()+api.GetConfig.Path), "403")
 }
 
-// F68. There is no pool: a chosen address is one that allocation passes over.
+// There is no pool: a chosen address is one that allocation passes over.
 func TestAChosenAddressIsNeverGivenTwice(t *testing.T) {
 	c := newCluster(t)
 	c.Run(addNodes + "--mac-addr " + mac(1) + " --ip-address " + c.address(3))
@@ -130,7 +125,6 @@ func TestAChosenAddressIsNeverGivenTwice(t *testing.T) {
 	c.refuses(addNodes+"--mac-addr "+mac(2)+" --ip-address "+c.address(4), 22, "n3.private")
 }
 
-// F71, F72
 func TestDNSLosesOnlyWhatIsDeletedAndOutlastsAnOverlappingNetwork(t *testing.T) {
 	c := newCluster(t)
 	c.add(1)

@@ -145,7 +145,7 @@ func (c *cluster) newestFile(name string) string {
 	})
 }
 
-// F29. Holes stand in for content, so this takes almost no disk.
+// Holes stand in for content, so this takes almost no disk.
 func TestImagesWorkPastFourGibibytes(t *testing.T) {
 	const huge = 1<<32 + model.ChunkSize
 	image := rootImage(t)

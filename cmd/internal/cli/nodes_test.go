@@ -57,7 +57,6 @@ func TestTheLowestFreeNameAndAddressAreGiven(t *testing.T) {
 	equal(t, c.names(), "n1:10 n2:14 n3:16 n4:18")
 }
 
-// F39, F42
 func TestRefusalsSayWhatToDoAndChangeNothing(t *testing.T) {
 	c := newCluster(t)
 	c.add(1)
@@ -114,7 +113,6 @@ func TestLocksAndMinimum(t *testing.T) {
 	equal(t, len(harness.Decode[[]api.Node](c.Installer, "get-node-status")), 1)
 }
 
-// F39
 func TestConcurrentAddsShareNothingAndKeepToTheMaximum(t *testing.T) {
 	c := newCluster(t)
 	var waits []func() harness.Result
@@ -131,7 +129,6 @@ func TestConcurrentAddsShareNothingAndKeepToTheMaximum(t *testing.T) {
 	equal(t, c.names(), strings.Join(want, " "))
 }
 
-// F34
 func TestEveryAddressOfANodeResolvesBothWays(t *testing.T) {
 	c := newCluster(t)
 	c.Run("add-network --network 10.1.0.0/22")

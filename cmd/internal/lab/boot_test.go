@@ -34,7 +34,7 @@ func resolve(t *testing.T, query string) string {
 	return sh(t, "dig @%s +short %s", installerIP, query)
 }
 
-// F04, F05, F19: the firmware asks port 4011, and fetches the loader once.
+// The firmware asks port 4011, and fetches the loader once.
 func TestUEFIMachineBootsBesideTheSitesDHCPServer(t *testing.T) {
 	const mac = "52:54:00:00:03:01"
 	in := quickstart(t, debianImage(t))

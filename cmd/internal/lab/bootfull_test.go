@@ -14,7 +14,6 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-// F03
 func TestUEFIHTTPBootReachesInstalled(t *testing.T) {
 	const mac = "52:54:00:00:03:02"
 	in := quickstart(t, debianImage(t))
@@ -25,7 +24,6 @@ func TestUEFIHTTPBootReachesInstalled(t *testing.T) {
 	harness.Contains(t, machine.screen(), "http://"+installerIP+":8008/loaders/snponly.efi")
 }
 
-// F24, F25
 func TestSecureBootReachesInstalled(t *testing.T) {
 	const mac = "52:54:00:00:03:03"
 	in := quickstart(t, debianImage(t))
@@ -40,7 +38,7 @@ func TestSecureBootReachesInstalled(t *testing.T) {
 	}
 }
 
-// F37, F38. The disk's own GRUB only says that it ran.
+// The disk's own GRUB only says that it ran.
 func TestSecureBootSendsAnInstalledMachineToItsDisk(t *testing.T) {
 	const mac = "52:54:00:00:03:04"
 	in := quickstart(t)
@@ -56,7 +54,7 @@ func TestSecureBootSendsAnInstalledMachineToItsDisk(t *testing.T) {
 	harness.Contains(t, in.Stages("n1"), "loader local-disk")
 }
 
-// F25. Debian's GRUB takes its server from the lease, and not from the proxy.
+// Debian's GRUB takes its server from the lease, and not from the proxy.
 func TestSecureBootBesideASiteServerThatNamesTheInstaller(t *testing.T) {
 	const mac = "52:54:00:00:03:05"
 	in := quickstart(t, debianImage(t))
@@ -69,7 +67,6 @@ func TestSecureBootBesideASiteServerThatNamesTheInstaller(t *testing.T) {
 	awaitBoot(in, model.Step{})
 }
 
-// F02
 func TestArm64MachineReachesInstalled(t *testing.T) {
 	const mac = "52:54:00:00:03:06"
 	image := debianImage(t) + "-arm64"
@@ -123,7 +120,7 @@ func TestUEFIHTTPBootBesideTheSitesDHCPServer(t *testing.T) {
 	awaitBoot(in, model.Step{})
 }
 
-// F12. The relay passes each request to both servers.
+// The relay passes each request to both servers.
 func TestAMachineBehindARelayBootsBesideTheSitesDHCPServer(t *testing.T) {
 	const mac = "52:54:00:00:03:09"
 	in := quickstart(t, debianImage(t))

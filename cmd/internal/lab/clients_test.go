@@ -52,7 +52,6 @@ func TestRealClientsGetALeaseNamesAndTheLoader(t *testing.T) {
 	harness.Contains(t, dig("n1.lab"), "status: NXDOMAIN")
 }
 
-// F12
 func TestRealRelayReachesARoutedNetwork(t *testing.T) {
 	const mac = "52:54:00:00:01:02"
 	in := quickstart(t)
@@ -71,7 +70,6 @@ func TestRealRelayReachesARoutedNetwork(t *testing.T) {
 	harness.Contains(t, dhclient(t, node, 30), "fixed-address 10.88.0.10;", "routers 10.88.0.254", "dhcp-server-identifier 10.77.0.1")
 }
 
-// F69
 func TestANewNodeMovesOffAnAddressThatAnotherDeviceHolds(t *testing.T) {
 	const mac = "52:54:00:00:01:05"
 	in := quickstart(t)
@@ -90,7 +88,6 @@ func TestANewNodeMovesOffAnAddressThatAnotherDeviceHolds(t *testing.T) {
 	}
 }
 
-// F36
 func TestOtherInterfacesAreNotServed(t *testing.T) {
 	const mac = "52:54:00:00:01:03"
 	in := quickstart(t)
