@@ -52,6 +52,11 @@ func AdapterOf(profile *model.HardwareProfile) string {
 	return cmp.Or(profile.Adapter, model.DefaultAdapter)
 }
 
+// IsLaunched reports whether a node's machine comes from an adapter.
+func IsLaunched(state *store.State, node *model.Node) bool {
+	return AdapterOf(state.HardwareProfiles.Get(node.HardwareProfile)) != model.DefaultAdapter
+}
+
 // Config finds a configuration profile of an adapter that exists.
 func Config(state *store.State, adapter, name string) (*model.AdapterConfig, error) {
 	if config := state.AdapterConfigs.Named(model.ConfigKey(adapter, name)); config != nil {

@@ -172,7 +172,7 @@ func withStatus(tx *store.Tx, old *model.Node, in api.StatusChange) (node *model
 	switch kit := tx.OSKitOf(node); {
 	case old.Discover:
 		return nil, model.Errorf(model.OperationFailed, "No machine has been discovered for node [%s] yet; boot one, or leave the node out", node.Name)
-	case state == model.Deleted || state == model.Allocated || state == model.Launching && catalog.AdapterOf(tx.HardwareProfiles.Get(old.HardwareProfile)) != model.DefaultAdapter:
+	case state == model.Deleted || state == model.Allocated || state == model.Launching && catalog.IsLaunched(tx.State, old):
 		return nil, model.Errorf(model.InvalidArgument, "Only Tortuga sets the state %s; use delete-node or add-nodes", state)
 	case old == tx.Installer() && state != model.Installed:
 		return nil, model.Errorf(model.OperationFailed, "[%s] is the installer, which is always Installed; leave it out", node.Name)

@@ -17,7 +17,7 @@ func (l *Launcher) AddNodes(s *store.Session, in api.NewNodes) (api.Request, err
 	state := s.View()
 	sample, err := inventory.Sample(state, in)
 	var guessed string
-	if err == nil && !in.Placeholder && IsLaunched(state, sample) {
+	if err == nil && !in.Placeholder && catalog.IsLaunched(state, sample) {
 		guessed, err = l.checkLaunchable(state, sample)
 	}
 	if err != nil {
@@ -28,11 +28,6 @@ func (l *Launcher) AddNodes(s *store.Session, in api.NewNodes) (api.Request, err
 		request.Warnings = append(request.Warnings, "the instances will call the installer at "+guessed+"; if they cannot reach that, delete them and set the adapter's installer_ip")
 	}
 	return request, err
-}
-
-// IsLaunched reports whether a node's machine comes from an adapter.
-func IsLaunched(state *store.State, node *model.Node) bool {
-	return catalog.AdapterOf(state.HardwareProfiles.Get(node.HardwareProfile)) != model.DefaultAdapter
 }
 
 // checkLaunchable may render a template, so it cannot run in a write. guessed is the
@@ -64,7 +59,7 @@ func (l *Launcher) checkLaunchable(state *store.State, node *model.Node) (guesse
 func needsInstance(state *store.State, node *model.Node) bool {
 	instance := state.Instances.Get(node.Instance)
 	if instance == nil {
-		return IsLaunched(state, node) && node.Identity == nil && !state.Requests.Get(node.Request).Launching()
+		return catalog.IsLaunched(state, node) && node.Identity == nil && !state.Requests.Get(node.Request).Launching()
 	}
 	return !instance.Doomed && instance.Lost && node.State == model.Failed && (instance.State == model.InstanceGone || instance.State == model.InstanceMissing)
 }
@@ -100,7 +95,7 @@ func Start(tx *store.Tx, nodes []*model.Node, destinations []string) (others []*
 			}
 		} else if err := inventory.CheckNotLeaving(node); err != nil {
 			return nil, nil, err
-		} else if node.Instance == 0 && (!IsLaunched(tx.State, node) || node.Identity != nil) || node.Instance != 0 && node.State != model.Launching {
+		} else if node.Instance == 0 && (!catalog.IsLaunched(tx.State, node) || node.Identity != nil) || node.Instance != 0 && node.State != model.Launching {
 			others = append(others, node)
 		} else if node.State == model.Failed {
 			return nil, nil, model.Errorf(model.OperationFailed, "The request that node [%s] failed in is still under way; start it when get-node-requests no longer shows that as pending", node.Name)
