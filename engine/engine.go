@@ -19,6 +19,7 @@ import (
 	"cluster/tortuga/engine/backup"
 	"cluster/tortuga/engine/bmcs"
 	"cluster/tortuga/engine/configs"
+	"cluster/tortuga/engine/evaluate"
 	"cluster/tortuga/engine/events"
 	"cluster/tortuga/engine/hooks"
 	"cluster/tortuga/engine/inventory"
@@ -30,6 +31,8 @@ import (
 	"cluster/tortuga/engine/nodefiles"
 	"cluster/tortuga/engine/provision"
 	"cluster/tortuga/engine/puppet"
+	"cluster/tortuga/engine/scaling"
+	"cluster/tortuga/engine/schedulers"
 	"cluster/tortuga/engine/server"
 	"cluster/tortuga/engine/services"
 	"cluster/tortuga/engine/setup"
@@ -54,11 +57,14 @@ type Options struct {
 
 // Engine is a running engine.
 type Engine struct {
-	store    *store.Store
-	events   events.Buffer
-	cluster  *provision.Provisioner
-	launcher launch.Launcher
-	running  sync.WaitGroup
+	store      *store.Store
+	events     events.Buffer
+	cluster    *provision.Provisioner
+	launcher   launch.Launcher
+	schedulers schedulers.Keeper
+	scaler     scaling.Scaler
+	loop       *evaluate.Loop
+	running    sync.WaitGroup
 }
 
 // Start returns once the API answers. The engine runs until ctx ends or it is
@@ -67,7 +73,8 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	if err := options.Root.Create(); err != nil {
 		return nil, fmt.Errorf("cannot prepare %s; run as its owner, or set TORTUGA_ROOT to a folder of yours: %w", options.Root, err)
 	}
-	e := &Engine{}
+	e := &Engine{loop: evaluate.NewLoop()}
+	e.schedulers.Loop = e.loop
 	var err error
 	// The store's lock comes first: it is what makes the old socket safe to replace.
 	if e.store, err = store.Open(options.Root.Store(), e.publish); err != nil {
@@ -116,13 +123,14 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 		API: overTLS, TLS: port.Config(), NAT: nat.Table{Name: root.Label()},
 		LoaderDirs: append([]string{root.Loaders()}, options.LoaderDirs...), ResolvConf: options.ResolvConf}
 	power := &provision.Power{Provisioner: e.cluster, BMCs: &bmcs.Keeper{Lifetime: ctx, Store: e.store, Keys: keys, Answers: e.cluster.Hub.Answers}}
-	admin := &server.Admin{Store: e.store, Events: &e.events, Cluster: e.cluster, Power: power, Services: supervisor, Gate: auth.NewGate(keys), Port: port,
+	e.wireSchedulers(root, power)
+	admin := &server.Admin{Store: e.store, Events: &e.events, Schedulers: &e.schedulers, Scaler: &e.scaler, Cluster: e.cluster, Power: power, Services: supervisor, Gate: auth.NewGate(keys), Port: port,
 		Importer: kits.NewImporter(ctx, e.store, root), Shelf: &kits.Shelf{Root: root}, Configs: profiles,
 		Root: root, Version: options.Version, Started: time.Now().UTC(), Stop: stop,
 		Setup: &setup.Setup{Root: root, Keys: keys, Check: supervisor.Check, Authority: authority.PEM(), Furnish: options.Furnish, Home: options.Home}}
 	handler := admin.Handler()
 	overTLS.Handle("/", handler)
-	overTLS.Handle(api.AgentPath, server.Agents(e.store, e.cluster))
+	overTLS.Handle(api.AgentPath, server.Agents(e.store, e.cluster, e.schedulers.Greeted))
 	if !isNew {
 		admin.Shelf.Sweep(e.store.View())
 		e.running.Go(func() {
@@ -137,6 +145,7 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	e.running.Go(func() { e.cluster.Hub.Run(ctx) })
 	e.running.Go(e.cluster.Puppet.Run)
 	e.running.Go(func() { e.launcher.Run(ctx) })
+	e.running.Go(func() { e.loop.Run(ctx, e.store, e.schedulers.Checks) })
 	e.running.Go(func() { (&hooks.Runner{Store: e.store, Events: &e.events, Root: root}).Run(ctx) })
 	e.running.Go(func() {
 		serveLocally(ctx, socket, handler)
@@ -146,9 +155,18 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	return nil
 }
 
+func (e *Engine) wireSchedulers(root layout.Root, power *provision.Power) {
+	hub := e.cluster.Hub
+	e.scaler.Store, e.scaler.Events, e.scaler.Machines, e.scaler.Presence, e.scaler.CheckAdd = e.store, &e.events, power, hub.Presence, e.launcher.CheckAdd
+	e.schedulers = schedulers.Keeper{Store: e.store, Events: &e.events, Loop: e.loop, Call: schedulers.Programs(root, hub), Machines: power,
+		Presence: hub.Presence, Started: hub.Started, Scale: e.scaler.Evaluate}
+}
+
 func (e *Engine) publish(state *store.State, changes []store.Change) {
 	now := time.Now().UTC()
 	for _, change := range changes {
+		e.schedulers.Changed(state, change)
+		e.scaler.Changed(change)
 		if e.launcher.Changed(state, change); !events.IsNews(change) {
 			continue
 		}

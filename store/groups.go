@@ -17,6 +17,8 @@ type Group struct {
 	State model.State
 	// Tag is KEY, KEY=VALUE or AnyTag.
 	Tag string
+	// Drain is for the nodes that have one.
+	Drain bool
 }
 
 // AnyTag is no key, since none has an equals sign.
@@ -32,6 +34,9 @@ func groupsOf(node *model.Node, visit func(Group)) {
 	}
 	if node.Launch != nil {
 		visit(Group{ID: node.Launch.Config})
+	}
+	if node.Drain != nil {
+		visit(Group{Drain: true})
 	}
 	if len(node.Tags) > 0 {
 		visit(Group{Tag: AnyTag})
@@ -58,6 +63,8 @@ func newTallies() *btree.BTreeG[tally] {
 		switch {
 		case a.ID != b.ID:
 			return a.ID < b.ID
+		case a.Drain != b.Drain:
+			return b.Drain
 		case a.State != b.State || a.Tag != b.Tag:
 			return cmp.Or(cmp.Compare(a.State, b.State), cmp.Compare(a.Tag, b.Tag)) < 0
 		}

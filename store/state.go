@@ -33,6 +33,11 @@ type State struct {
 	Proxies          Keyed[model.Proxy]
 	Requests         Keyed[model.Request]
 	SoftwareProfiles Keyed[model.SoftwareProfile]
+	Schedulers       Keyed[model.Scheduler]
+	// Members are in the scope of their schedulers, under their nodes' IDs.
+	Members  Keyed[model.Member]
+	Policies Table[model.Policy]
+	Rules    Keyed[model.Rule]
 
 	// Actor is the admin whom a Session reads or writes for, and nil for the
 	// engine itself. Operations confine themselves to what Actor may reach.
@@ -64,6 +69,10 @@ func newState() *State {
 		Proxies:          newKeyed("proxies", exactly, func(p *model.Proxy) string { return p.Path }),
 		Requests:         newKeyed("requests", strings.ToLower, func(r *model.Request) string { return r.UUID }),
 		SoftwareProfiles: newKeyed("software-profiles", strings.ToLower, func(p *model.SoftwareProfile) string { return p.Name }),
+		Schedulers:       newKeyed("schedulers", strings.ToLower, func(s *model.Scheduler) string { return s.Name }),
+		Members:          newKeyed("members", exactly, func(m *model.Member) string { return memberKey(m.Scheduler, m.Node) }),
+		Policies:         newTable[model.Policy]("policies"),
+		Rules:            newKeyed("rules", exactly, func(r *model.Rule) string { return model.RuleKey(r.Application, r.Name) }),
 		settings:         newTable[model.Settings]("settings"),
 		sequences:        newSequences(),
 	}
@@ -76,7 +85,7 @@ func instanceKey(instance *model.Instance) string {
 func (s *State) tables() []table {
 	return []table{&s.AdapterConfigs, &s.Admins, &s.DNSNames, &s.HardwareProfiles, &s.Kits, &s.Networks, &s.Nodes, &s.OSKits,
 		&s.Parameters, &s.Proxies, &s.Requests, &s.SoftwareProfiles, &s.settings, &s.HookLedgers, &s.NodeFiles, &s.Secrets,
-		&s.Attempts, &s.Clouds, &s.Instances, &s.BMCs}
+		&s.Attempts, &s.Clouds, &s.Instances, &s.BMCs, &s.Schedulers, &s.Members, &s.Policies, &s.Rules}
 }
 
 func (s *State) tableOf(record model.Record) table {
@@ -119,6 +128,14 @@ func (s *State) tableOf(record model.Record) table {
 		return &s.Requests
 	case *model.SoftwareProfile:
 		return &s.SoftwareProfiles
+	case *model.Scheduler:
+		return &s.Schedulers
+	case *model.Member:
+		return &s.Members
+	case *model.Policy:
+		return &s.Policies
+	case *model.Rule:
+		return &s.Rules
 	case *model.Settings:
 		return &s.settings
 	}

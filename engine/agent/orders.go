@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
@@ -32,6 +33,8 @@ func (a *agent) carryOut(ctx context.Context, order api.Order) (answer api.Answe
 		answer.Ready = new(a.ready())
 	case api.PuppetOrder:
 		answer, err = a.runPuppet(ctx, order.Puppet, order.Limit)
+	case api.HookOrder:
+		answer, err = RunHook(ctx, a.machine, filepath.Join(a.dir, "hooks"), order, a.fetchParcel)
 	default:
 		err = fmt.Errorf("its agent is too old for the order %q", order.Kind)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +25,9 @@ func (a *agent) puppetPath(name string) string { return filepath.Join(a.dir, "pu
 func (a *agent) runPuppet(ctx context.Context, job *api.PuppetJob, limit time.Duration) (api.Answer, error) {
 	a.applying.Lock()
 	defer a.applying.Unlock()
+	// Only the node knows which of the installer's addresses it can reach.
+	installer, _, _ := net.SplitHostPort(a.credentials.Load().Engine)
+	job.Facts = append(job.Facts, "tortuga_installer="+installer)
 	return RunPuppet(ctx, a.machine, a.puppetPath(""), job, limit, a.fetchParcel)
 }
 

@@ -104,6 +104,14 @@ type PowerReport struct {
 	BMCs []BMCOutcome `json:"bmcs"`
 }
 
+// Failure is nil if every node took the order.
+func (r PowerReport) Failure() error {
+	if len(r.Unreachable) > 0 {
+		return errors.Join(errors.New("no agent, BMC or host hook reaches "+model.Fold(r.Unreachable)), BMCFailures(r.BMCs))
+	}
+	return BMCFailures(r.BMCs)
+}
+
 // BMCOutcome is how an operation ended on one node's BMC.
 type BMCOutcome struct {
 	Locator *bool  `json:"locator,omitempty"`

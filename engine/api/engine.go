@@ -75,6 +75,7 @@ type Request struct {
 	ID              string                      `json:"id"`
 	Kind            model.RequestKind           `json:"kind"`
 	Launches        bool                        `json:"launches,omitempty" jsonschema:"its nodes come from an adapter"`
+	Left            int                         `json:"left,omitempty" jsonschema:"the nodes that a rolling reboot has yet to finish"`
 	Nodes           map[model.State]int         `json:"nodes,omitempty" jsonschema:"how many of its nodes are in each state, with recent=true"`
 	Outcomes        map[model.PuppetOutcome]int `json:"outcomes,omitempty" jsonschema:"how many of an update's nodes have ended in each way"`
 	OSKit           *OSKit                      `json:"osKit,omitempty"`

@@ -22,6 +22,7 @@ const (
 	CloudChanged     EventName = "cloud-changed"
 	HookFailed       EventName = "hook-failed"
 	ConfigChanged    EventName = "config-changed"
+	ScalingDecision  EventName = "scaling-decision"
 )
 
 // RanPuppet is the Message of a node-updated event that brings the result of a run.

@@ -10,6 +10,7 @@ import (
 // Node is a node as admins see it.
 type Node struct {
 	BootFrom        string           `json:"bootFrom" jsonschema:"Disk or Network"`
+	Drain           *model.Drain     `json:"drain,omitempty"`
 	HardwareProfile string           `json:"hardwareProfile"`
 	ID              model.ID         `json:"id"`
 	Image           *NodeImage       `json:"image,omitempty"`
@@ -24,6 +25,7 @@ type Node struct {
 	Puppet          *model.PuppetRun `json:"puppet,omitempty"`
 	Rack            *int             `json:"rack,omitempty"`
 	Revision        uint64           `json:"revision"`
+	Scaled          bool             `json:"scaled,omitempty" jsonschema:"a scaling policy started it, and will end it"`
 	Since           time.Time        `json:"since"`
 	SoftwareProfile string           `json:"softwareProfile"`
 	State           model.State      `json:"state"`
@@ -135,7 +137,7 @@ type NodeChoice struct {
 
 // Deletion removes the nodes of a nodespec.
 type Deletion struct {
-	Force bool   `json:"force,omitempty"`
+	Force bool   `json:"force,omitempty" jsonschema:"pass a soft lock and the minimum, and wait for no job"`
 	Spec  string `json:"spec"`
 }
 

@@ -73,6 +73,7 @@ const (
 	CopyOrder      OrderKind = "copy"
 	ConfigureOrder OrderKind = "configure"
 	PuppetOrder    OrderKind = "puppet"
+	HookOrder      OrderKind = "hook"
 	// CancelOrder ends the order with the same ID.
 	CancelOrder OrderKind = "cancel"
 )
@@ -81,12 +82,20 @@ const (
 type Order struct {
 	Command string     `json:"command,omitempty"`
 	File    *File      `json:"file,omitempty"`
+	Hook    *Hook      `json:"hook,omitempty"`
 	ID      uint64     `json:"id,omitempty"`
 	Kind    OrderKind  `json:"kind,omitempty"`
 	Parcel  string     `json:"parcel,omitempty"`
 	Puppet  *PuppetJob `json:"puppet,omitempty"`
 	// Limit is how long it may take.
 	Limit time.Duration `json:"limit,omitempty"`
+}
+
+// Hook is one run of a kit's program. Program and Input are the hashes of parcels.
+type Hook struct {
+	Input   string `json:"input"`
+	Program string `json:"program"`
+	Verb    string `json:"verb"`
 }
 
 // PuppetJob is one run. Code and Data are the hashes of parcels, which a node fetches only if it lacks them.

@@ -62,7 +62,7 @@ var (
 	ListNodes     = declare[NodeFilter, []Node]("list-nodes", "GET /v1/nodes", Granted, "List the nodes that pass a filter")
 	AddNodes      = declare[NewNodes, Request]("add-nodes", "POST /v1/nodes", Granted, "Add nodes, all or none")
 	UpdateNodes   = declare[NodeChange, PowerReport]("update-nodes", "POST /v1/nodes/update", Granted, "Change nodes, or move them to another software profile")
-	DeleteNodes   = declare[Deletion, Selection]("delete-nodes", "POST /v1/nodes/delete", Granted, "Forget nodes, and destroy their instances")
+	DeleteNodes   = declare[Deletion, Drainage]("delete-nodes", "POST /v1/nodes/delete", Granted, "Drain nodes, forget them, and destroy their instances")
 	RebootNodes   = declare[Restart, PowerReport]("reboot-nodes", "POST /v1/nodes/reboot", Granted, "Restart nodes, or wipe and reinstall them")
 	ShutdownNodes = declare[Shutdown, PowerReport]("shutdown-nodes", "POST /v1/nodes/shutdown", Granted, "Shut nodes down")
 	StartupNodes  = declare[PowerOn, PowerReport]("startup-nodes", "POST /v1/nodes/startup", Granted, "Power nodes on, or launch their instances")

@@ -141,7 +141,7 @@ func Settle(s *store.Store, root layout.Root) error {
 				return err
 			}
 		}
-		return errors.Join(inventory.WithdrawGrants(tx), inventory.CallOffLaunches(tx))
+		return errors.Join(inventory.WithdrawGrants(tx), inventory.CallOffLaunches(tx), inventory.PauseAutomation(tx))
 	}))
 	if err != nil {
 		return err

@@ -21,7 +21,7 @@ var builtIn = sync.OnceValue(func() (kits []*model.Kit) {
 	folders, _ := fs.Glob(assets.Kits, "kits/*")
 	for _, folder := range folders {
 		files, _ := fs.Sub(assets.Kits, folder)
-		manifest, err := kitfile.Read(files)
+		manifest, err := kitfile.Parse(files) // a test checks them, on disk, where files have modes
 		if err != nil {
 			panic(err)
 		}

@@ -31,6 +31,8 @@ func Describe(change store.Change, view func(*model.Node) api.Node) api.Event {
 		if event.Name, event.Profiles[0], event.Message = api.CloudChanged, record.HardwareProfile, "is to be destroyed"; change.New == nil {
 			event.Message = "is gone"
 		}
+	case *model.Policy:
+		event.Profiles[0] = record.Queue
 	case *model.HardwareProfile:
 		old, updated := change.Old.(*model.HardwareProfile)
 		event.Profiles[0], event.Relabels = record.ID, updated && old.Name != record.Name
@@ -44,7 +46,7 @@ func Describe(change store.Change, view func(*model.Node) api.Node) api.Event {
 // IsNews is false for the engine's own bookkeeping. An instance is news only once no node's events tell of it.
 func IsNews(change store.Change) bool {
 	switch record := change.Record().(type) {
-	case *model.HookLedger, *model.Attempt, *model.Cloud:
+	case *model.HookLedger, *model.Member, *model.Attempt, *model.Cloud:
 		return false
 	case *model.Instance:
 		old, _ := change.Old.(*model.Instance)

@@ -31,6 +31,13 @@ type Parcel struct {
 // NewParcel hashes data.
 func NewParcel(data []byte) Parcel { return Parcel{api.Hash(data), data} }
 
+// FetchFrom serves parcels to the agent's code where that runs on the installer.
+func FetchFrom(parcels []Parcel) func(context.Context, string) ([]byte, error) {
+	return func(_ context.Context, hash string) ([]byte, error) {
+		return parcels[slices.IndexFunc(parcels, func(parcel Parcel) bool { return parcel.Hash == hash })].Data, nil
+	}
+}
+
 // errand is an order that awaits its answer.
 type errand struct {
 	parcels []Parcel

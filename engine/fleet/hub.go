@@ -27,11 +27,11 @@ type Hub struct {
 
 type agent struct {
 	// wire is nil while it is away.
-	wire      *api.Wire
-	heard     time.Time
-	usage     api.Usage
-	readiness api.Readiness
-	waiting   map[uint64]*errand
+	wire         *api.Wire
+	began, heard time.Time
+	usage        api.Usage
+	readiness    api.Readiness
+	waiting      map[uint64]*errand
 }
 
 // NewHub makes one.
@@ -78,7 +78,9 @@ func (h *Hub) attach(node model.ID, wire *api.Wire, hello api.Hello) *agent {
 		a = &agent{}
 		h.agents[node] = a
 	}
-	a.hangUp()
+	if a.hangUp(); hello.Fresh {
+		a.began = time.Now()
+	}
 	a.wire, a.heard, a.usage, a.readiness = wire, time.Now(), bounded(hello.Usage), hello.Ready
 	for id := range a.waiting {
 		if !slices.Contains(hello.Working, id) {
@@ -162,9 +164,10 @@ func (h *Hub) Run(ctx context.Context) {
 // Presence is what is known of an agent. It is zero for one that has not connected since the engine started.
 type Presence struct {
 	Connected bool
-	Heard     time.Time
-	Usage     api.Usage
-	Ready     api.Readiness
+	// Began is when it last connected for the first time since it started.
+	Began, Heard time.Time
+	Usage        api.Usage
+	Ready        api.Readiness
 }
 
 // Presence looks one up.
@@ -172,7 +175,7 @@ func (h *Hub) Presence(node model.ID) Presence {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if a := h.agents[node]; a != nil {
-		return Presence{a.wire != nil, a.heard, a.usage, a.readiness}
+		return Presence{a.wire != nil, a.began, a.heard, a.usage, a.readiness}
 	}
 	return Presence{}
 }

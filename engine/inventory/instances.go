@@ -76,7 +76,7 @@ func Remove(tx *store.Tx, old *model.Node, message string) error {
 		return nil
 	}
 	node := old.Entering(model.Deleted, message, tx.Now)
-	node.Identity, node.Invitation, node.Wipe = nil, nil, nil
+	node.Identity, node.Invitation, node.Wipe, node.Drain = nil, nil, nil, nil
 	if !tx.Networked(node) { // one of our addresses stays taken while its machine may run
 		node.NICs = nil
 	}

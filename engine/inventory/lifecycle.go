@@ -14,18 +14,24 @@ import (
 
 // DeleteNodes removes all of the nodes or none. Their leases, names, boot URLs
 // and certificates end with the record. Instances are destroyed; other machines are not touched.
-func DeleteNodes(tx *store.Tx, in api.Deletion) (result api.Selection, err error) {
+// A node that a scheduler may have given jobs is only marked, and goes when those have ended.
+func DeleteNodes(tx *store.Tx, in api.Deletion) (result api.Drainage, err error) {
 	nodes, err := SelectCompute(tx.State, in.Spec)
 	if err != nil {
 		return result, err
 	}
-	result = Unmatched(tx.State, in.Spec)
-	if err := checkMayLeave(tx.State, nodes, in.Force); err != nil {
+	result.Selection = Unmatched(tx.State, in.Spec)
+	if err := CheckMayLeave(tx.State, nodes, in.Force); err != nil {
 		return result, err
 	}
 	var discoveries []model.ID
 	for _, node := range nodes {
-		if err := Remove(tx, node, ""); err != nil {
+		if !in.Force && node.State != model.Deleted && tx.MemberOf(node.ID) != nil {
+			result.Draining, err = append(result.Draining, node.Name), tx.Put(node.Draining(&model.Drain{Purpose: model.ToDelete}))
+		} else {
+			err = Remove(tx, node, "")
+		}
+		if err != nil {
 			return result, err
 		} else if node.Discover && !slices.Contains(discoveries, node.Request) {
 			discoveries = append(discoveries, node.Request)
@@ -39,11 +45,14 @@ func DeleteNodes(tx *store.Tx, in api.Deletion) (result api.Selection, err error
 	return result, nil
 }
 
-func checkMayLeave(state *store.State, nodes []*model.Node, force bool) error {
+// CheckMayLeave applies the locks and minimums of the nodes' software profiles.
+func CheckMayLeave(state *store.State, nodes []*model.Node, force bool) error {
 	leaving := map[model.ID]int{}
 	for _, node := range nodes {
-		if node.State != model.Deleted {
+		if !node.Leaving() {
 			leaving[node.SoftwareProfile]++
+		} else if node.State != model.Deleted {
+			leaving[node.SoftwareProfile] += 0 // it has been counted, but a lock still holds
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(leaving)) {
@@ -61,17 +70,17 @@ func checkMayShrink(state *store.State, profile *model.SoftwareProfile, count in
 	case force:
 	case profile.Lock == model.SoftLocked:
 		return model.Errorf(model.OperationFailed, "Nodes cannot be deleted from soft locked software profile [%s] without --force", profile.Name)
-	case profile.MinNodes > 0 && staying(state, profile.ID)-count < profile.MinNodes:
+	case profile.MinNodes > 0 && count > 0 && Staying(state, profile.ID)-count < profile.MinNodes:
 		return model.Errorf(model.OperationFailed, "Software profile [%s] requires minimum of %d nodes; denied request to delete %d node(s) without --force", profile.Name, profile.MinNodes, count)
 	}
 	return nil
 }
 
-// staying counts a software profile's nodes, but for those whose instances are being destroyed.
-func staying(state *store.State, profile model.ID) int {
+// Staying counts a software profile's nodes, but for those that are being deleted.
+func Staying(state *store.State, profile model.ID) int {
 	count := state.Nodes.InProfile(profile)
-	for node := range state.Nodes.Around(store.Group{State: model.Deleted}) {
-		if node.State == model.Deleted && node.SoftwareProfile == profile {
+	for node := range state.Nodes.Around(store.Group{State: model.Deleted}, store.Group{Drain: true}) {
+		if node.Leaving() && node.SoftwareProfile == profile {
 			count--
 		}
 	}

@@ -202,3 +202,14 @@ func networkView(state *store.State, network *model.Network) api.Network {
 	}
 	return view
 }
+
+// PrivateNetworks are the prefixes that only the cluster's machines are on.
+func PrivateNetworks(state *store.State) []string {
+	prefixes := []string{}
+	for network := range state.Networks.All() {
+		if !network.Public && !network.Proxied() {
+			prefixes = append(prefixes, network.Prefix.String())
+		}
+	}
+	return prefixes
+}

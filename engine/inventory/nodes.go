@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -142,7 +143,8 @@ func nodeTests(state *store.State, in api.NodeFilter) (tests []func(*model.Node)
 // NodeView is a node as clients see it.
 func NodeView(state *store.State, node *model.Node) api.Node {
 	software := state.SoftwareProfiles.Get(node.SoftwareProfile)
-	view := api.Node{ID: node.ID, Off: node.Off, Puppet: node.Puppet, Revision: node.Revision, Name: node.Name, State: node.State, Since: node.Since, Message: node.Message, Rack: node.Rack, KernelParams: node.KernelParams,
+	view := api.Node{ID: node.ID, Off: node.Off, Puppet: node.Puppet, Revision: node.Revision, Name: node.Name, State: node.State, Since: node.Since, Message: cmp.Or(node.Message, node.Drain.String()), Drain: node.Drain, Scaled: node.Scaled != nil,
+		Rack: node.Rack, KernelParams: node.KernelParams,
 		HardwareProfile: state.HardwareProfiles.Get(node.HardwareProfile).Name, SoftwareProfile: software.Name, Locked: software.Lock,
 		BootFrom: "Disk", Tags: tagsView(node.Tags), NICs: make([]api.NIC, len(node.NICs))}
 	if instance := state.Instances.Get(node.Instance); instance != nil {

@@ -78,6 +78,14 @@ func checkDeletable(state *store.State, id model.ID, name, kind string) error {
 	if count := state.Nodes.InProfile(id); count > 0 {
 		return model.Errorf(model.OperationFailed, "The %s profile [%s] still has %s; delete them first ('get-node-status -l --%[1]s-profile %[2]s' lists them)", kind, name, model.Plural(count, "node"))
 	}
+	if scheduler := state.Schedulers.Find(func(s *model.Scheduler) bool { return s.RolesOf(id) != nil }); scheduler != nil {
+		return model.Errorf(model.OperationFailed, "Software profile [%s] is in the scheduler [%s]; first take it out, with 'scheduler-mgmt update'", name, scheduler.Name)
+	}
+	for policy := range state.Policies.All() {
+		if slices.ContainsFunc(policy.Sources, func(source model.Source) bool { return source.Hardware == id }) {
+			return model.Errorf(model.OperationFailed, "Hardware profile [%s] is in the scaling policy of [%s]; first take it out, with set-scaling-policy", name, state.SoftwareProfiles.Get(policy.Queue).Name)
+		}
+	}
 	return nil
 }
 

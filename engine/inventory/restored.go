@@ -43,3 +43,29 @@ func CallOffLaunches(tx *store.Tx) (err error) {
 	}
 	return err
 }
+
+// PauseAutomation is for a store from a backup too. Its policies and rules know nothing of what
+// was launched since, and a trial restore must not spend, delete or restart anything.
+func PauseAutomation(tx *store.Tx) (err error) {
+	for policy := range tx.Before.Policies.All() {
+		policy = new(*policy)
+		policy.DryRun = true
+		err = errors.Join(err, tx.Put(policy))
+	}
+	for rule := range tx.Before.Rules.All() {
+		rule = new(*rule)
+		rule.Disabled = true
+		err = errors.Join(err, tx.Put(rule))
+	}
+	for request := range tx.Before.Requests.All() {
+		if request.Roll != nil {
+			err = errors.Join(err, tx.Put(request.Finished(model.Errorf(model.OperationFailed, "The rolling reboot was called off by a restore"))))
+		}
+	}
+	for node := range tx.Before.Nodes.Around(store.Group{Drain: true}) {
+		if node = tx.Nodes.Get(node.ID); node != nil && node.Drain != nil && node.Drain.Purpose != model.ToHold {
+			err = errors.Join(err, tx.Put(node.Draining(nil)))
+		}
+	}
+	return err
+}

@@ -129,7 +129,7 @@ func checkMove(state *store.State, nodes []*model.Node, in api.NodeChange) (*mod
 			return nil, err
 		}
 	}
-	if err := cmp.Or(checkMayLeave(state, moving, in.Force), checkRoom(state, target, len(moving), in.Force)); err != nil {
+	if err := cmp.Or(CheckMayLeave(state, moving, in.Force), checkRoom(state, target, len(moving), in.Force)); err != nil {
 		return nil, err
 	}
 	if !in.Confirmed {
@@ -143,6 +143,9 @@ func checkMove(state *store.State, nodes []*model.Node, in api.NodeChange) (*mod
 func moved(tx *store.Tx, old *model.Node, target *model.SoftwareProfile) *model.Node {
 	node, kit := *old, tx.OSKitFor(target, 0)
 	node.ImageVersion = 0
+	if node.Scaled = nil; !node.Drain.Is(model.ToHold) {
+		node.Drain = nil
+	}
 	if node.SoftwareProfile, node.Wipe = target.ID, nil; node.Puppet != nil {
 		node.Puppet = &model.PuppetRun{Outcome: model.Due, Time: tx.Now} // the last result may quote the old profile's data
 	}

@@ -88,6 +88,9 @@ func (s *Shelf) Delete(ctx context.Context, session *store.Session, in api.KitDe
 		kit := tx.Kits.Get(found.ID)
 		dirs = []string{filepath.Join(s.Root.Kits(), kit.Folder())}
 		tx.Delete(kit)
+		if orphan := tx.Schedulers.Find(func(s *model.Scheduler) bool { return catalog.SchedulerKitOf(tx.State, s) == nil }); orphan != nil {
+			return model.Errorf(model.KitInUse, "Kit [%s] is that of the scheduler [%[2]s]; install its next version first, or run 'scheduler-mgmt delete %[2]s'", kit.Spec(), orphan.Name)
+		}
 		return forgetAdapters(tx, kit, in.Force)
 	})
 	if err == nil {

@@ -30,6 +30,15 @@ func (l *Launcher) AddNodes(s *store.Session, in api.NewNodes) (api.Request, err
 	return request, err
 }
 
+// CheckAdd refuses what AddNodes would refuse to launch.
+func (l *Launcher) CheckAdd(state *store.State, in api.NewNodes) error {
+	sample, err := inventory.Sample(state, in)
+	if err == nil {
+		_, err = l.checkLaunchable(state, sample)
+	}
+	return err
+}
+
 // checkLaunchable may render a template, so it cannot run in a write. guessed is the
 // installer's address, if the instances are elsewhere and no admin has said how they reach it.
 func (l *Launcher) checkLaunchable(state *store.State, node *model.Node) (guessed string, err error) {

@@ -36,8 +36,8 @@ type Member struct {
 func memberOf(state *store.State, node *model.Node) Member {
 	member := Member{Node: node, FQDN: node.FQDN(state.Settings().DNSZone),
 		Software: state.SoftwareProfiles.Get(node.SoftwareProfile).Name, Hardware: state.HardwareProfiles.Get(node.HardwareProfile).Name}
-	if i := slices.IndexFunc(node.NICs, func(nic model.NIC) bool { return nic.IP.IsValid() }); i >= 0 {
-		member.IP = node.NICs[i].IP.String()
+	if address := node.Address(); address.IsValid() {
+		member.IP = address.String()
 	}
 	return member
 }

@@ -2,10 +2,12 @@ package nodefiles
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"strings"
 
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
@@ -69,9 +71,16 @@ func secretsOf(state *store.State, profile model.ID) (secrets []*model.Secret) {
 	return secrets
 }
 
-// Secrets are the values that a software profile's nodes get.
+// Secrets are the values that a software profile's nodes get. Those of its schedulers are derived, and an admin's win over them.
 func (k *Keeper) Secrets(state *store.State, profile model.ID) (map[string]string, error) {
 	values := map[string]string{}
+	for scheduler := range state.Schedulers.All() {
+		for _, name := range catalog.SchedulerKitOf(state, scheduler).Scheduler.Secrets {
+			if scheduler.RolesOf(profile) != nil {
+				values[name] = base64.StdEncoding.EncodeToString(k.Keys.Derive(fmt.Sprintf("secret %s of scheduler %d", name, scheduler.ID)))
+			}
+		}
+	}
 	for _, secret := range secretsOf(state, profile) {
 		var err error
 		if values[secret.Name], err = k.Keys.Unseal(secret.Sealed); err != nil {

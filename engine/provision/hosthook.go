@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"cluster/tortuga/adapters"
 	"cluster/tortuga/adapters/builtin"
@@ -41,7 +42,7 @@ func (p *Power) Added(ctx context.Context, s *store.Session, request string) (wa
 }
 
 // DeleteNodes tells the host hook once they are gone.
-func (p *Power) DeleteNodes(ctx context.Context, s *store.Session, in api.Deletion) (result api.Selection, err error) {
+func (p *Power) DeleteNodes(ctx context.Context, s *store.Session, in api.Deletion) (result api.Drainage, err error) {
 	var nodes []*model.Node
 	var before *store.State
 	err = s.Update(func(tx *store.Tx) (err error) {
@@ -49,12 +50,23 @@ func (p *Power) DeleteNodes(ctx context.Context, s *store.Session, in api.Deleti
 			nodes, _ = inventory.SelectCompute(tx.State, in.Spec) // the delete tells what is wrong with it
 		}
 		result, err = inventory.DeleteNodes(tx, in)
+		nodes = slices.DeleteFunc(nodes, func(node *model.Node) bool { now := tx.Nodes.Get(node.ID); return now != nil && now.Drain != nil })
 		return err
 	})
 	if err == nil {
-		p.tell(ctx, before, adapters.Delete, nodes)
+		p.Deleted(ctx, before, nodes)
 	}
 	return result, err
+}
+
+// Deleted tells the host hook of nodes that were there before.
+func (p *Power) Deleted(ctx context.Context, before *store.State, nodes []*model.Node) {
+	p.tell(ctx, before, adapters.Delete, nodes)
+}
+
+// CanStart reports whether a machine has a BMC or a host hook.
+func (p *Power) CanStart(state *store.State, node *model.Node) bool {
+	return bmcs.Has(state, node) || p.hostHook(state, node) != ""
 }
 
 // tell makes only an event and a warning of a failure, as Univa's Tortuga ignores it.

@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"cluster/tortuga/engine/answers"
+	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/nodefiles"
 	"cluster/tortuga/store"
@@ -173,9 +174,28 @@ func commonData(state *store.State, profile *model.SoftwareProfile) []byte {
 		repositories[name] = onInstaller.ReplaceAllString(line, web)
 	}
 	return literally(struct {
-		Names        []string          `yaml:"tortuga::packages::names"`
-		Repositories map[string]string `yaml:"tortuga::packages::repositories"`
-	}{profile.Puppet.Packages, repositories})
+		Names        []string              `yaml:"tortuga::packages::names"`
+		Repositories map[string]string     `yaml:"tortuga::packages::repositories"`
+		Networks     []string              `yaml:"tortuga::networks"`
+		Schedulers   map[string]membership `yaml:"tortuga::schedulers"`
+	}{profile.Puppet.Packages, repositories, inventory.PrivateNetworks(state), memberships(state, profile.ID)})
+}
+
+// membership is a scheduler that a profile is in.
+type membership struct {
+	catalog.Cluster `yaml:",inline"`
+	Roles           []model.Role
+}
+
+// memberships has them under the names of their kits.
+func memberships(state *store.State, profile model.ID) map[string]membership {
+	byKit := map[string]membership{}
+	for scheduler := range state.Schedulers.All() {
+		if roles := scheduler.RolesOf(profile); roles != nil {
+			byKit[scheduler.Kit] = membership{catalog.ClusterOf(state, scheduler), roles}
+		}
+	}
+	return byKit
 }
 
 // terraform is Magic Castle's terraform_data.yaml.

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -185,9 +184,7 @@ func (u *Updater) send(node *model.Node, job *api.PuppetJob, e *environment) (ap
 	}
 	u.ownRun.Lock()
 	defer u.ownRun.Unlock()
-	return agent.RunPuppet(u.Lifetime, agent.Tenant{Sandbox: "/"}, filepath.Join(u.Root.Cache(), "puppet"), job, runLimit, func(_ context.Context, hash string) ([]byte, error) {
-		return parcels[slices.IndexFunc(parcels, func(parcel fleet.Parcel) bool { return parcel.Hash == hash })].Data, nil
-	})
+	return agent.RunPuppet(u.Lifetime, agent.Tenant{Sandbox: "/"}, filepath.Join(u.Root.Cache(), "puppet"), job, runLimit, fleet.FetchFrom(parcels))
 }
 
 // logPath names the profile, since a log may show what its data holds.

@@ -36,7 +36,7 @@ func Find(state *store.State, id string) (*model.Request, error) {
 
 func visible(state *store.State, request *model.Request) bool {
 	return state.Actor.Holds(request.HardwareProfile) || state.Actor.Holds(request.SoftwareProfile) ||
-		request.Kind == model.UpdateRequest && request.Owner == state.Actor.ID
+		(request.Kind == model.UpdateRequest || request.Kind == model.RollRequest) && request.Owner == state.Actor.ID
 }
 
 // List returns the requests that are pending or have failed, or the recent ones.
@@ -74,6 +74,9 @@ func countNodes(state *store.State, request *model.Request) map[model.State]int 
 func View(state *store.State, request *model.Request) api.Request {
 	view := api.Request{ID: request.UUID, Kind: request.Kind, State: request.State, Created: request.Created, Error: request.Error, Count: request.Count, Outcomes: request.Outcomes,
 		Launches: request.Launch != nil}
+	if request.Roll != nil {
+		view.Left = len(request.Roll.Batch) + len(request.Roll.Waiting)
+	}
 	if profile := state.HardwareProfiles.Get(request.HardwareProfile); profile != nil {
 		view.HardwareProfile = profile.Name
 	}

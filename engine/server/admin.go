@@ -20,6 +20,8 @@ import (
 	"cluster/tortuga/engine/metrics"
 	"cluster/tortuga/engine/nodefiles"
 	"cluster/tortuga/engine/provision"
+	"cluster/tortuga/engine/scaling"
+	"cluster/tortuga/engine/schedulers"
 	"cluster/tortuga/engine/services"
 	"cluster/tortuga/engine/setup"
 	"cluster/tortuga/store"
@@ -27,21 +29,23 @@ import (
 
 // Admin is the API for admins, on the unix socket and the TLS port alike.
 type Admin struct {
-	Store    *store.Store
-	Events   *events.Buffer
-	Cluster  *provision.Provisioner
-	Power    *provision.Power
-	Importer *kits.Importer
-	Shelf    *kits.Shelf
-	Configs  configs.Configs
-	Services *services.Supervisor
-	Setup    *setup.Setup
-	Gate     *auth.Gate
-	Port     *auth.Port
-	Root     layout.Root
-	Version  string
-	Started  time.Time
-	Stop     func()
+	Store      *store.Store
+	Events     *events.Buffer
+	Cluster    *provision.Provisioner
+	Power      *provision.Power
+	Schedulers *schedulers.Keeper
+	Scaler     *scaling.Scaler
+	Importer   *kits.Importer
+	Shelf      *kits.Shelf
+	Configs    configs.Configs
+	Services   *services.Supervisor
+	Setup      *setup.Setup
+	Gate       *auth.Gate
+	Port       *auth.Port
+	Root       layout.Root
+	Version    string
+	Started    time.Time
+	Stop       func()
 
 	mux *http.ServeMux
 	// strangers limits the audit entries of callers who name no admin, or are being slowed down.
@@ -59,6 +63,7 @@ func (a *Admin) Handler() http.Handler {
 	a.bindPower()
 	a.bindFleet()
 	a.bindNodeSettings()
+	a.bindSchedulers()
 	a.bindAdapters()
 	a.bindAdmins()
 	// A browser that has logged in sends the password along with any site's form.
@@ -144,7 +149,7 @@ func (a *Admin) bindNodes() {
 	reading(a, api.ListNodes, a.listNodes)
 	acting(a, api.AddNodes, a.addNodes)
 	acting(a, api.UpdateNodes, a.Power.UpdateNodes)
-	acting(a, api.DeleteNodes, a.Power.DeleteNodes)
+	acting(a, api.DeleteNodes, a.Schedulers.DeleteNodes)
 	writing(a, api.SetNodeStatus, inventory.SetNodeStatus)
 	reading(a, api.ListRequests, a.Importer.Requests)
 	acting(a, api.GetRequest, a.Importer.Request)

@@ -18,8 +18,8 @@ const maxAgentRequest = 1 << 20
 
 // Agents is the API for nodes. It has no route that names a node: a token or a
 // certificate says who is calling, and speaks for that node alone.
-func Agents(s *store.Store, cluster *provision.Provisioner) http.Handler {
-	a := agents{http.NewServeMux(), s, cluster}
+func Agents(s *store.Store, cluster *provision.Provisioner, greeted func(model.ID)) http.Handler {
+	a := agents{http.NewServeMux(), s, cluster, greeted}
 	handle(a, api.GetProgram, func(w http.ResponseWriter, r *http.Request, in api.Platform) error {
 		path, err := cluster.Program(in)
 		if err == nil {
@@ -65,6 +65,7 @@ type agents struct {
 	mux     *http.ServeMux
 	store   *store.Store
 	cluster *provision.Provisioner
+	greeted func(model.ID)
 }
 
 // connect hands the connection over and returns, which frees all that the web server held for it.
@@ -80,6 +81,7 @@ func (a agents) connect(w http.ResponseWriter, node *model.Node, _ api.None) err
 		if now := a.store.View().Nodes.Get(node.ID); now == nil || now.Identity == nil || now.Identity.TokenHash != node.Identity.TokenHash {
 			a.cluster.Hub.Dismiss(node.ID)
 		} else {
+			a.greeted(node.ID)
 			a.cluster.Greet(node.ID, hello)
 		}
 	})

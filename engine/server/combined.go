@@ -11,7 +11,6 @@ import (
 	"cluster/tortuga/engine/api/openapi"
 	"cluster/tortuga/engine/backup"
 	"cluster/tortuga/engine/doctor"
-	"cluster/tortuga/engine/hooks"
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/metrics"
 	"cluster/tortuga/netboot"
@@ -50,7 +49,7 @@ func (a *Admin) examine(ctx context.Context, s *store.Session, in api.Examinatio
 	nodes, err := a.listNodes(state, api.NodeFilter{Spec: in.Spec, Timeline: true})
 	findings := api.Findings{Checks: []api.Check{}, Strangers: []api.Stranger{}, Nodes: doctor.Nodes(nodes, in.Spec != "", a.Services.Status(), time.Now())}
 	if err == nil && state.Actor.Unrestricted() {
-		installer := doctor.Installer{State: state, Root: a.Root, Services: a.Services.Status(), Loaders: netboot.FindLoaders(a.Services.LoaderDirs), Warnings: slices.Concat(a.Cluster.Warnings(state), hooks.Warnings(state), a.Cluster.Launcher.Warnings(state))}
+		installer := doctor.Installer{State: state, Root: a.Root, Services: a.Services.Status(), Loaders: netboot.FindLoaders(a.Services.LoaderDirs), Warnings: slices.Concat(a.Cluster.Warnings(state), a.troubles(state))}
 		installer.Site, installer.SiteProblem = a.Port.Site()
 		findings.Checks, findings.Strangers = installer.Check(ctx), a.Cluster.Strangers()
 	}

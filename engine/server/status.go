@@ -7,6 +7,7 @@ import (
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/hooks"
 	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/engine/scaling"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -20,7 +21,7 @@ func (a *Admin) status(state *store.State) api.Status {
 		status.Caller = api.Caller{Username: admin.Name, Restricted: admin.Restricted, ReadOnly: admin.ReadOnly, RunsCommands: admin.RunsCommands}
 	}
 	if state.Actor.Unrestricted() {
-		status.Strangers, status.Warnings = a.Cluster.Strangers(), append(a.warnings(state), slices.Concat(hooks.Warnings(state), a.Cluster.Puppet.Warnings(state), a.Cluster.Launcher.Warnings(state))...)
+		status.Strangers, status.Warnings = a.Cluster.Strangers(), append(a.warnings(state), slices.Concat(a.Cluster.Puppet.Warnings(state), a.troubles(state))...)
 		status.Spreads = a.Cluster.Spreads()
 		if _, err := a.Port.Site(); err != nil {
 			status.Warnings = append(status.Warnings, err.Error())
@@ -31,6 +32,11 @@ func (a *Admin) status(state *store.State) api.Status {
 		status.Nodes, status.HourlyCost = inventory.CountNodes(state), inventory.HourlyCost(state)
 	}
 	return status
+}
+
+// troubles are those of the work that goes on by itself.
+func (a *Admin) troubles(state *store.State) []string {
+	return slices.Concat(hooks.Warnings(state), a.Cluster.Launcher.Warnings(state), a.Schedulers.Warnings(state), scaling.Warnings(state))
 }
 
 func (a *Admin) warnings(state *store.State) []string {

@@ -11,8 +11,9 @@ type Kit struct {
 	Description string         `json:"description,omitempty"`
 	Components  []KitComponent `json:"components,omitempty"`
 	// PuppetModules are folders of the kit.
-	PuppetModules []string  `json:"puppetModules,omitempty"`
-	Adapters      []Adapter `json:"adapters,omitempty"`
+	PuppetModules []string      `json:"puppetModules,omitempty"`
+	Adapters      []Adapter     `json:"adapters,omitempty"`
+	Scheduler     *SchedulerKit `json:"scheduler,omitempty"`
 }
 
 // KitComponent is a part of a kit, as kit.json declares it.

@@ -74,7 +74,9 @@ type Node struct {
 	Facts      *Facts      `json:"facts,omitempty"`
 	Puppet     *PuppetRun  `json:"puppet,omitempty"`
 	// Off means that an admin shut it down, so its silence is no fault.
-	Off bool `json:"off,omitempty"`
+	Off    bool    `json:"off,omitempty"`
+	Drain  *Drain  `json:"drain,omitempty"`
+	Scaled *Scaled `json:"scaled,omitempty"`
 }
 
 // Launch is passed to an adapter when it makes a node's instance.
@@ -202,6 +204,14 @@ func (n *Node) NICWith(mac MAC) (NIC, bool) {
 		return NIC{}, false
 	}
 	return n.NICs[i], true
+}
+
+// Address is where the rest of the cluster reaches the node. It may have none.
+func (n *Node) Address() netip.Addr {
+	if i := slices.IndexFunc(n.NICs, func(nic NIC) bool { return nic.IP.IsValid() }); i >= 0 {
+		return n.NICs[i].IP
+	}
+	return netip.Addr{}
 }
 
 // FQDN is the node's name, in zone unless it has a domain of its own.

@@ -14,6 +14,7 @@ const (
 	StartRequest  RequestKind = "START"
 	OSKitRequest  RequestKind = "OS-KIT"
 	UpdateRequest RequestKind = "UPDATE"
+	RollRequest   RequestKind = "REBOOT"
 )
 
 // HasNodes is true of the kinds that bring nodes up.
@@ -50,6 +51,9 @@ type Request struct {
 	// An update has Count nodes run Puppet, with these Outcomes so far.
 	Outcomes map[PuppetOutcome]int `json:"outcomes,omitempty"`
 
+	// Roll is set while a rolling reboot of Count nodes is under way.
+	Roll *Roll `json:"roll,omitempty"`
+
 	// An OS kit request turns Import into OSKit.
 	Import *Import `json:"import,omitempty"`
 	OSKit  ID      `json:"osKit,omitempty"`
@@ -78,7 +82,7 @@ func (r *Request) Launching() bool { return r != nil && r.Launch != nil && r.Sta
 func (r *Request) Finished(err error) *Request {
 	next := *r
 	// Media URLs may be signed, so they are kept no longer than needed.
-	next.State, next.Import = Done, nil
+	next.State, next.Import, next.Roll = Done, nil, nil
 	if err != nil {
 		next.State, next.Error = RequestFailed, AsError(err)
 	}

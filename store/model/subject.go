@@ -25,3 +25,7 @@ func (c *Cloud) Subject() string           { return "account " + c.Account + " o
 func (a *Attempt) Subject() string         { return "launch attempt " + a.UUID }
 func (i *Instance) Subject() string        { return "instance " + cmp.Or(i.PlatformID, i.Name) }
 func (b *BMC) Subject() string             { return "BMC of " + b.Label }
+func (s *Scheduler) Subject() string       { return "scheduler " + s.Name }
+func (m *Member) Subject() string          { return "membership of " + m.Host.Name }
+func (p *Policy) Subject() string          { return "scaling policy " + p.Label }
+func (r *Rule) Subject() string            { return "rule " + RuleKey(r.Application, r.Name) }

@@ -35,7 +35,7 @@ type tenant struct {
 // invite adds a node, and starts an agent with its token.
 func (c *cluster) invite(name, profile string) *tenant {
 	c.Helper()
-	c.Run("add-nodes --installed --software-profile " + profile + " --host-name " + name)
+	c.Run("add-nodes --installed --hardware-profile compute --software-profile " + profile + " --host-name " + name)
 	n := &tenant{cluster: c, name: name, state: c.TempDir()}
 	n.start("--join", strings.TrimSpace(c.Run("get-join-token "+name)))
 	return n

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cluster/tortuga/adapters/builtin"
+	"cluster/tortuga/cmd/internal/demo/batch"
 	"cluster/tortuga/cmd/internal/demo/cloud"
 	"cluster/tortuga/engine/answers"
 	"cluster/tortuga/store/model"
@@ -27,6 +28,8 @@ func Main(argv []string) int {
 		return answers.RendererMain()
 	} else if len(argv) > 1 && argv[1] == builtin.SimulatedCommand {
 		return cloud.Main(argv[2:])
+	} else if len(argv) > 1 && argv[1] == batch.Command {
+		return batch.Main(argv[2:])
 	}
 	root, args := newRoot(), argv[1:]
 	completing := len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd)

@@ -116,7 +116,7 @@ func deleteNode() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "delete-node NODESPEC...",
 		Short:   "Forget nodes, and destroy their instances",
-		Long:    "Forget nodes: their addresses, names and certificates end. An instance is DESTROYED with its disks,\nand its node shows as Deleted until the platform confirms that. Other machines are not touched.\nThe nodespec - reads names from standard input.",
+		Long:    "Forget nodes: their addresses, names and certificates end. An instance is DESTROYED with its disks,\nand its node shows as Deleted until the platform confirms that. Other machines are not touched.\nA scheduler's node is drained first, and goes when its jobs have ended. The nodespec - reads names from standard input.",
 		Example: "  tortuga delete-node 'n[060-064]'",
 		Args:    cobra.ArbitraryArgs,
 		RunE: run(func(in *invocation) error {
@@ -133,13 +133,13 @@ func deleteNode() *cobra.Command {
 			}
 			input.Spec = strings.Join(specs, ",")
 			result, err := call(in, api.DeleteNodes, input)
-			in.noteUnmatched(result)
+			in.noteDrainage(result, "%s may still run jobs, and will be deleted when they have ended. --force does not wait, and resume-node calls it off.")
 			return err
 		}),
 	}
 	command.Flags().StringArrayVar(&flagged, "node", nil, "the nodes, as a `NODESPEC`, in place of the arguments")
 	alias(command.Flags(), "name", "node")
-	command.Flags().BoolVar(&input.Force, "force", false, "pass a soft lock or the profile's minimum")
+	command.Flags().BoolVar(&input.Force, "force", false, "end their jobs, and pass a soft lock or the profile's minimum")
 	return command
 }
 

@@ -16,14 +16,18 @@ const powerControl = "by hand, or with a BMC (set-bmc) or the default adapter's 
 
 func rebootNode() *cobra.Command {
 	var input api.Restart
+	var roll func(*invocation, api.Restart) error
 	command := onNodes(&input.Spec, &cobra.Command{
 		Use:   "reboot-node",
 		Short: "Restart nodes, or wipe and reinstall them",
 		Long: "Restart nodes through their agents, or else their BMCs, their adapters or the host hook. With --reinstall,\n" +
 			"a node whose OS is on disk is WIPED at its next network boot, if that comes within a day. A BMC then\n" +
 			"chooses the network and cycles the power.",
-		Example: "  tortuga reboot-node --node 'n[001-004]' --reinstall\n  tortuga reboot-node --node n017 --force",
+		Example: "  tortuga reboot-node --node 'n[001-004]' --reinstall\n  tortuga reboot-node --node 'n*' --rolling --batch 8 --wait",
 		RunE: run(func(in *invocation) error {
+			if in.has("rolling") {
+				return roll(in, input)
+			}
 			result, err := power(in, api.RebootNodes, input)
 			if err != nil || !input.Reinstall {
 				return in.reached(result, err, unreached(input.Force)+" %s; restart "+powerControl)
@@ -34,6 +38,7 @@ func rebootNode() *cobra.Command {
 	command.Flags().BoolVar(&input.Reinstall, "reinstall", false, "install the OS again")
 	command.Flags().BoolVar(&input.Force, "force", false, "cycle the power, without asking the OS")
 	fromNetworkFlag(command.Flags(), &input.FromNetwork)
+	roll = rollingFlags(command)
 	return command
 }
 

@@ -27,6 +27,7 @@ type Manifest struct {
 	Components    []model.KitComponent `json:"components"`
 	PuppetModules []string             `json:"puppet_modules"`
 	Adapters      []Adapter            `json:"adapters"`
+	Scheduler     *model.SchedulerKit  `json:"scheduler"`
 	// ExcludeFiles are patterns that a build leaves out.
 	ExcludeFiles []string `json:"exclude_files"`
 	// These two are for the Python Tortuga. A build takes every file, and any release takes any kit.
@@ -43,7 +44,7 @@ type Adapter struct {
 // Kit is the record of a kit, but for its adapters, which must describe themselves.
 func (m *Manifest) Kit() *model.Kit {
 	return &model.Kit{Name: m.Name, Version: string(m.Version), Iteration: string(m.Iteration), Description: m.Description,
-		Components: m.Components, PuppetModules: m.PuppetModules}
+		Components: m.Components, PuppetModules: m.PuppetModules, Scheduler: m.Scheduler}
 }
 
 // Read checks the manifest against the files beside it.
@@ -100,6 +101,11 @@ func (m *Manifest) Check(files fs.FS) error {
 			faults = append(faults, fmt.Errorf("adapter %q: %w", adapter.Name, err))
 		}
 	}
+	if m.Scheduler != nil {
+		if err := m.checkScheduler(files); err != nil {
+			faults = append(faults, fmt.Errorf("scheduler: %w", err))
+		}
+	}
 	var bad model.BadLines
 	for _, fault := range faults {
 		bad.Add(0, model.Errorf(model.InvalidArgument, "%s: %v", Name, fault))
@@ -130,6 +136,26 @@ func (m *Manifest) checkComponent(files fs.FS, component model.KitComponent, ear
 		}
 	}
 	return nil
+}
+
+func (m *Manifest) checkScheduler(files fs.FS) error {
+	if m.Scheduler.Components[model.Compute] == "" {
+		return errors.New("name the component of its compute nodes, under components")
+	}
+	for role, name := range m.Scheduler.Components {
+		if !slices.Contains(model.Roles, role) || !slices.ContainsFunc(m.Components, func(c model.KitComponent) bool { return c.Name == name }) {
+			return fmt.Errorf("under components, %q must be one of %v, and %q a component of the kit", role, model.Roles, name)
+		}
+	}
+	for _, variable := range m.Scheduler.Variables {
+		if _, err := regexp.Compile(variable.Pattern); err != nil || !isPuppetName(variable.Key) {
+			return fmt.Errorf("the variable %q needs a key in lower case, and a regular expression as its pattern", variable.Key)
+		}
+	}
+	if i := slices.IndexFunc(m.Scheduler.Secrets, func(name string) bool { return !model.Word(name, "_:-") }); i >= 0 {
+		return fmt.Errorf("%q is not a secret's name; use letters, digits, _, - and ::", m.Scheduler.Secrets[i])
+	}
+	return checkProgram(files, m.Scheduler.Program)
 }
 
 func isPuppetName(name string) bool {

@@ -1,0 +1,178 @@
+package scaling
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/engine/schedulers"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// errOvertaken drops a decision whose grounds have changed. The change has already called for another evaluation.
+var errOvertaken = errors.New("overtaken")
+
+// keepBooks stores what the survey has found out: nodes that are up, machines that are off again, and sizes.
+func (e *evaluation) keepBooks(v *survey) (changed bool, err error) {
+	var before, after []*model.Node
+	var spared []string
+	sources := slices.Clone(e.policy.Sources)
+	for _, o := range v.own {
+		node := o.Node
+		switch {
+		case !o.Scaled.Launched && o.Off && (o.Scaled.Ready || o.Drain != nil):
+			node = released(node)
+		case o.Drain != nil && o.Drain.For == e.policy.ID && o.seen.State == schedulers.Busy && o.State == model.Installed && o.Scaled.Ready && v.count <= e.policy.Max:
+			node, spared = node.Draining(nil), append(spared, o.Name)
+		case o.phase == serving && !o.Scaled.Ready:
+			node = rescaled(node, func(s *model.Scaled) { s.Ready, s.Refused = true, false })
+			e.pauses[o.HardwareProfile] = pause{until: e.pauses[o.HardwareProfile].until, cause: e.pauses[o.HardwareProfile].cause}
+		}
+		if node != o.Node {
+			before, after = append(before, o.Node), append(after, node)
+		}
+		if i := v.rank(o); i < len(sources) && o.phase == serving && o.Scaled.Launched {
+			learn(&sources[i], o, v.settings[o.HardwareProfile])
+		}
+	}
+	learnt := !slices.Equal(sources, e.policy.Sources)
+	if before == nil && !learnt {
+		return false, nil
+	}
+	err = e.Store.Update(func(tx *store.Tx) (err error) {
+		for i, node := range before {
+			if tx.Nodes.Get(node.ID) == node {
+				err = cmp.Or(err, tx.Put(after[i]))
+			}
+		}
+		if policy := *e.policy; learnt && tx.Policies.Get(policy.ID) == e.policy {
+			policy.Sources = sources
+			err = cmp.Or(err, tx.Put(&policy))
+		}
+		return err
+	})
+	if err == nil && spared != nil {
+		e.tell(e.policy, "Keeping "+model.Fold(spared)+", where a job began just before the drain")
+	}
+	return true, err
+}
+
+// learn keeps the largest size, since an adapter may fall back to smaller types, and a size too small would strand large jobs.
+func learn(source *model.Source, o *own, settings string) {
+	size := cmp.Or(o.seen.Size, o.Facts.Size())
+	if o.Scaled.Settings != settings {
+		return
+	} else if source.Settings != settings {
+		source.Size, source.Settings = model.Size{}, settings
+	}
+	source.Size = model.Size{CPUs: max(source.Size.CPUs, size.CPUs, 1), GPUs: max(source.Size.GPUs, size.GPUs), MemoryMB: max(source.Size.MemoryMB, size.MemoryMB)}
+}
+
+func rescaled(old *model.Node, change func(*model.Scaled)) *model.Node {
+	node := *old
+	node.Scaled = new(*old.Scaled)
+	change(node.Scaled)
+	return &node
+}
+
+// act makes one write, and tells of it. In a dry run it only tells.
+func (e *evaluation) act(action api.Operation, deed, reason string, write func(*store.Tx) error) error {
+	if e.policy.DryRun {
+		e.mention("Dry run: " + strings.ToLower(deed[:1]) + deed[1:] + ", " + reason)
+		return nil
+	}
+	err := e.session(e.policy, action, deed+", "+reason).Update(func(tx *store.Tx) error {
+		if tx.Owner = e.policy.ID; tx.Policies.Get(e.policy.ID) != e.policy || tx.SoftwareProfiles.Get(e.policy.Queue).Lock != model.Unlocked {
+			return errOvertaken
+		}
+		return write(tx)
+	})
+	if err == nil {
+		e.tell(e.policy, deed+", "+reason)
+	} else if errors.Is(err, errOvertaken) {
+		return nil
+	}
+	return err
+}
+
+// end only marks the nodes. They go when their scheduler has closed them and then still shows no job.
+func (e *evaluation) end(ending ending) {
+	var nodes []*model.Node
+	for _, o := range ending.nodes {
+		nodes = append(nodes, o.Node)
+	}
+	drain, action, deed := &model.Drain{Purpose: model.ToStop, For: e.policy.ID}, api.ShutdownNodes.Operation, "Shutting down "
+	if nodes[0].Scaled.Launched {
+		drain.Purpose, action, deed = model.ToDelete, api.DeleteNodes.Operation, "Deleting "
+	}
+	deed += model.Clip(model.Fold(inventory.NamesOf(nodes)), 300)
+	err := e.act(action, deed, ending.reason, func(tx *store.Tx) (err error) {
+		if drain.Purpose == model.ToDelete {
+			err = inventory.CheckMayLeave(tx.State, nodes, false)
+		}
+		for _, old := range nodes {
+			node := tx.Nodes.Get(old.ID)
+			if node == nil || node.Drain != nil || node.State == model.Deleted || node.Scaled == nil {
+				return errOvertaken
+			}
+			err = cmp.Or(err, tx.Put(node.Draining(drain)))
+		}
+		return err
+	})
+	if err != nil {
+		e.mention(deed + " failed: " + err.Error())
+	}
+}
+
+// start marks nodes as the policy's in the write that adds them, or before their power is touched.
+func (e *evaluation) start(v *survey, g growth) {
+	in := api.NewNodes{SoftwareProfile: v.queue.Name, HardwareProfile: g.hardware.Name, Count: g.count}
+	action, deed := api.AddNodes.Operation, fmt.Sprintf("Launching %s of %s", model.Plural(g.count, "node"), g.hardware.Name)
+	var err error
+	if g.machines != nil {
+		action, deed = api.StartupNodes.Operation, "Powering on "+model.Clip(model.Fold(inventory.NamesOf(g.machines)), 300)
+	} else {
+		err = e.CheckAdd(v.State, in)
+	}
+	write := func(tx *store.Tx) (err error) {
+		nodes := g.machines
+		if tx.HardwareProfiles.Get(g.hardware.ID) != g.hardware || slices.ContainsFunc(nodes, func(n *model.Node) bool { return tx.Nodes.Get(n.ID) != n }) {
+			return errOvertaken
+		} else if nodes == nil {
+			nodes, err = add(tx, in)
+		}
+		for _, old := range nodes {
+			node := *old
+			node.Scaled = &model.Scaled{Policy: e.policy.ID, Since: tx.Now, Launched: g.machines == nil, Settings: v.settings[g.hardware.ID]}
+			err = cmp.Or(err, tx.Put(&node))
+		}
+		return err
+	}
+	if err == nil {
+		err = e.act(action, deed, g.reason, write)
+	}
+	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), "; ")
+		e.fail(g.hardware.ID, cause, false, v.now)
+		e.mention(deed + " failed: " + err.Error())
+	}
+}
+
+func add(tx *store.Tx, in api.NewNodes) (nodes []*model.Node, err error) {
+	view, err := inventory.AddNodes(tx, in)
+	if err != nil {
+		return nil, err
+	}
+	request := tx.Requests.Named(view.ID).ID
+	for node := range tx.Nodes.Around(store.Group{ID: request}) {
+		if node.Request == request {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes, nil
+}

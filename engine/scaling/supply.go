@@ -1,0 +1,120 @@
+package scaling
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"cluster/tortuga/engine/schedulers"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// offer is one node that could be had: a machine to power on, or without one an instance.
+type offer struct {
+	hardware *model.HardwareProfile
+	machine  *model.Node
+}
+
+// supply hands out new nodes from the policy's sources, in their order and within its limits.
+type supply struct {
+	*survey
+	taken []offer
+	// spent is the hourly cost with each of those.
+	spent []float64
+	// launched counts the instances among them, and chosen has the machines.
+	launched int
+	chosen   map[*model.Node]bool
+	// sizes are zero for sources whose nodes' size is not known yet.
+	sizes map[model.ID]model.Size
+	// unknown is such a source that a job could have used. No dearer one is tried until it is known.
+	unknown *model.HardwareProfile
+	// obstacles are why sources were passed over by the last call of next.
+	obstacles []string
+}
+
+func newSupply(v *survey) *supply {
+	s := &supply{survey: v, chosen: map[*model.Node]bool{}, sizes: map[model.ID]model.Size{}, spent: []float64{v.cost}}
+	for _, source := range v.policy.Sources {
+		if source.Settings == v.settings[source.Hardware] {
+			s.sizes[source.Hardware] = source.Size
+		} else if like := v.Nodes.FindIn(store.Group{ID: source.Hardware}, func(n *model.Node) bool { return n.HardwareProfile == source.Hardware && n.Facts != nil }); like != nil && v.policy.DryRun {
+			s.sizes[source.Hardware] = like.Facts.Size() // it could never find out otherwise
+		}
+	}
+	return s
+}
+
+func (s *supply) mark() int { return len(s.taken) }
+
+func (s *supply) undo(mark int) {
+	for _, o := range s.taken[mark:] {
+		if delete(s.chosen, o.machine); o.machine == nil {
+			s.launched--
+		}
+	}
+	s.taken, s.spent = s.taken[:mark], s.spent[:mark+1]
+}
+
+func (s *supply) take(o offer) {
+	if s.taken, s.spent = append(s.taken, o), append(s.spent, s.spent[len(s.taken)]+o.hardware.Cost); o.machine == nil {
+		s.launched++
+	} else {
+		s.chosen[o.machine] = true
+	}
+}
+
+// sizeOf a node that is not up is the scheduler's word if it has one.
+func (s *supply) sizeOf(node *model.Node) model.Size {
+	return cmp.Or(s.seen(node).Size, s.sizes[node.HardwareProfile], node.Facts.Size())
+}
+
+// next is a node that takes a part of a job, or without a shape any node. It is nil if there is none.
+func (s *supply) next(shape *schedulers.Shape) *bin {
+	fits := func(size model.Size) bool { return shape == nil || (&bin{free: size}).room(*shape) > 0 }
+	if s.obstacles = s.obstacles[:0]; s.count+len(s.taken) >= s.policy.Max {
+		s.obstacles = append(s.obstacles, fmt.Sprintf("the maximum is %s", model.Plural(s.policy.Max, "node")))
+		return nil
+	}
+	for _, source := range s.policy.Sources {
+		hardware, size := s.HardwareProfiles.Get(source.Hardware), s.sizes[source.Hardware]
+		o, obstacle := offer{hardware: hardware}, s.barred(hardware)
+		switch {
+		case obstacle != "":
+		case !launches(hardware):
+			i := slices.IndexFunc(s.off, func(n *model.Node) bool { return n.HardwareProfile == hardware.ID && !s.chosen[n] && fits(s.sizeOf(n)) })
+			if obstacle = "has no machine left that is off and large enough"; i >= 0 {
+				o.machine, size, obstacle = s.off[i], s.sizeOf(s.off[i]), ""
+			}
+		case size.CPUs == 0 && shape != nil:
+			s.unknown = cmp.Or(s.unknown, hardware)
+			s.obstacles = append(s.obstacles, "the size of the nodes of "+hardware.Name+" is not known until one is up")
+			return nil
+		case !fits(size):
+			obstacle = "has too small nodes"
+		}
+		if obstacle == "" {
+			s.take(o)
+			return &bin{free: size}
+		}
+		s.obstacles = append(s.obstacles, hardware.Name+" "+obstacle)
+	}
+	return nil
+}
+
+// barred says why a source can give no node now, of any size.
+func (s *supply) barred(hardware *model.HardwareProfile) string {
+	const rounding = 1e-9
+	switch paused := s.pauses[hardware.ID]; {
+	case s.now.Before(paused.until):
+		return fmt.Sprintf("is left alone until %s (%s)", paused.until.Format(time.TimeOnly), paused.cause)
+	case isUnpriced(s.policy, hardware):
+		return "has no cost set"
+	case s.policy.MaxCost > 0 && s.spent[len(s.taken)]+hardware.Cost > s.policy.MaxCost+rounding:
+		return fmt.Sprintf("would pass the cap of %g an hour", s.policy.MaxCost)
+	case launches(hardware) && s.queue.MaxNodes > 0 && s.Nodes.InProfile(s.queue.ID)+s.launched >= s.queue.MaxNodes:
+		return fmt.Sprintf("would pass the software profile's --max-nodes of %d", s.queue.MaxNodes)
+	}
+	return ""
+}

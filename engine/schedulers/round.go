@@ -1,0 +1,222 @@
+package schedulers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"cluster/tortuga/engine/catalog"
+	"cluster/tortuga/store"
+	"cluster/tortuga/store/model"
+)
+
+// round compares what one scheduler has been told with the store, so a crash loses no call, and nodes share one.
+type round struct {
+	*Keeper
+	scheduler *model.Scheduler
+	// reading is nil if the scheduler cannot be read.
+	reading *Reading
+	problem error
+	waiting bool
+	// asked has the queues whose demand the last status was to count.
+	asked []string
+}
+
+func (r *round) run(ctx context.Context) {
+	if r.read(ctx); r.reading == nil {
+		return
+	}
+	told := false
+	// Those that have gone come first, since newcomers may have their names.
+	for _, verb := range []Verb{Leave, Down, Drain, Join} {
+		told = r.tell(ctx, verb) || told
+	}
+	// So no node is judged empty by a reading from before it was closed.
+	if told {
+		r.read(ctx)
+	}
+	if r.reading != nil {
+		r.finishDrains(ctx, r.isEmpty)
+	}
+}
+
+func (r *round) call(ctx context.Context, verb Verb, members []*model.Member) (Output, error) {
+	state := r.Store.View()
+	scheduler := state.Schedulers.Get(r.scheduler.ID)
+	if scheduler == nil {
+		return Output{}, errors.New("it has been deleted")
+	}
+	in := Input{Cluster: catalog.ClusterOf(state, scheduler), DemandFor: []string{}, Nodes: make([]model.Host, len(members))}
+	for i, member := range members {
+		in.Nodes[i] = member.Host
+	}
+	for _, queue := range scheduler.Profiles[model.Compute] {
+		if verb == Status && state.PolicyOf(queue) != nil {
+			in.DemandFor, r.waiting = append(in.DemandFor, state.SoftwareProfiles.Get(queue).Name), true
+		}
+	}
+	r.asked = in.DemandFor
+	return r.Call(ctx, state, scheduler, verb, in)
+}
+
+func (r *round) read(ctx context.Context) {
+	r.reading = nil
+	members := slices.Collect(r.Store.View().Members.In(r.scheduler.ID))
+	if len(members)+len(r.scheduler.Profiles[model.Compute]) == 0 {
+		return // there is nothing to ask about, so it need not be set up yet
+	}
+	out, err := r.call(ctx, Status, members)
+	if err == nil {
+		r.reading, err = out.reading()
+	}
+	if err != nil {
+		r.problem = fmt.Errorf("cannot be read (%w)", err)
+	} else {
+		r.reading.DemandFor = r.asked
+	}
+}
+
+// tell makes one call for all nodes that are due a verb.
+func (r *round) tell(ctx context.Context, verb Verb) (called bool) {
+	if r.due(r.Store.View(), verb) == nil {
+		return false
+	}
+	var members []*model.Member
+	err := r.Store.Update(func(tx *store.Tx) (err error) {
+		members = r.due(tx.State, verb)
+		for i, member := range members {
+			unsure := *member
+			unsure.Standing = model.Unsure
+			if old := tx.Members.Get(member.ID); old == nil || *old != unsure {
+				members[i], err = &unsure, cmp.Or(err, tx.Put(&unsure))
+			}
+		}
+		return err
+	})
+	var out Output
+	if err == nil && members != nil {
+		out, err = r.call(ctx, verb, members)
+	}
+	if err == nil {
+		err = r.Store.Update(func(tx *store.Tx) error { return record(tx, verb, members, out.Failed) })
+	}
+	if i := slices.IndexFunc(members, func(m *model.Member) bool { return out.Failed[m.Host.Name] != "" }); err == nil && i >= 0 {
+		err = fmt.Errorf("%s: %s", members[i].Host.Name, out.Failed[members[i].Host.Name])
+	}
+	if err != nil && r.problem == nil {
+		r.problem = fmt.Errorf("fails at the step %s (%w)", verb, err)
+	}
+	return true
+}
+
+var standingAfter = map[Verb]model.Standing{Join: model.Joined, Drain: model.Drained, Down: model.Downed}
+
+func record(tx *store.Tx, verb Verb, members []*model.Member, failed map[string]string) (err error) {
+	for _, member := range members {
+		if failed[member.Host.Name] != "" || tx.Members.Get(member.ID) == nil {
+			continue
+		} else if verb == Leave {
+			tx.Delete(member)
+			continue
+		}
+		member = new(*member)
+		member.Standing = standingAfter[verb]
+		err = cmp.Or(err, tx.Put(member))
+	}
+	return err
+}
+
+// due returns the members as they are to be told.
+func (r *round) due(state *store.State, verb Verb) (members []*model.Member) {
+	scheduler := state.Schedulers.Get(r.scheduler.ID)
+	if scheduler == nil {
+		return nil
+	}
+	queues := slices.DeleteFunc(slices.Clone(scheduler.Profiles[model.Compute]), func(id model.ID) bool { return !catalog.Plays(state, scheduler, id, model.Compute) })
+	taken := map[string]bool{}
+	for member := range state.Members.In(scheduler.ID) {
+		node := state.Nodes.Get(member.Node)
+		taken[member.Host.Name] = true
+		if r.next(state, member, node, node != nil && slices.Contains(queues, node.SoftwareProfile)) != verb {
+			continue
+		} else if verb == Join {
+			member = new(*member)
+			member.Host, member.Installed = catalog.HostOf(state, node), node.Since
+		}
+		members = append(members, member)
+	}
+	if verb != Join {
+		return members
+	}
+	for _, queue := range queues {
+		for node := range state.Nodes.Around(store.Group{ID: queue}) {
+			if node.SoftwareProfile == queue && !taken[model.ShortName(node.Name)] && state.MemberOf(node.ID) == nil && r.isFit(node) {
+				members = append(members, &model.Member{Scheduler: scheduler.ID, Node: node.ID, Host: catalog.HostOf(state, node), Installed: node.Since})
+			}
+		}
+	}
+	return members
+}
+
+// next is the verb that a member is due, if any.
+func (r *round) next(state *store.State, member *model.Member, node *model.Node, belongs bool) Verb {
+	if node == nil || node.State == model.Deleted {
+		return Leave
+	}
+	seen := r.reading.Nodes[member.Host.Name]
+	belongs = belongs && model.ShortName(node.Name) == member.Host.Name
+	dead := r.isDead(state, node)
+	// No write says that jobs have ended, or that an agent or a daemon has come or gone.
+	if node.Drain != nil && !node.Drain.Empty || !belongs || member.Standing != model.Downed && isOff(state, node) ||
+		!dead && node.Drain == nil && !seen.Up() && time.Since(r.Presence(node.ID).Began) < time.Hour {
+		r.waiting = true
+	}
+	switch {
+	case !belongs && (dead || member.Standing == model.Drained && seen.State != Busy && (seen.Closed || !seen.Up())):
+		return Leave
+	case dead && member.Standing == model.Downed:
+		return ""
+	case dead:
+		return Down
+	case !belongs || node.Drain != nil:
+		if member.Standing != model.Drained || seen.Up() && !seen.Closed { // someone has opened it behind our back
+			return Drain
+		}
+	case r.isFit(node) && (member.Standing != model.Joined || seen.State == "" || !member.Installed.Equal(node.Since) || member.Host != catalog.HostOf(state, node)):
+		return Join
+	}
+	return ""
+}
+
+// isFit is true of a node that can be given jobs.
+func (k *Keeper) isFit(node *model.Node) bool { return node.Drain == nil && k.isUp(node) }
+
+func (k *Keeper) isUp(node *model.Node) bool {
+	return node.State == model.Installed && node.Facts != nil && !node.Off && !node.AwaitsReinstall() && !node.Puppet.Is(model.Running) && k.Presence(node.ID).Connected
+}
+
+// reconnectTime lets every live agent find an engine that has just started.
+const reconnectTime = 20 * time.Second
+
+// isDead takes two witnesses, as its jobs will be requeued: the platform or an admin's order, and a silent agent.
+// A node that is only silent may well be at work, and is left to the scheduler's own timeouts.
+func (k *Keeper) isDead(state *store.State, node *model.Node) bool {
+	return isOff(state, node) && !k.Presence(node.ID).Connected && time.Since(k.Started) > reconnectTime
+}
+
+func isOff(state *store.State, node *model.Node) bool {
+	instance := state.Instances.Get(node.Instance)
+	return node.Off || instance != nil && instance.Lost
+}
+
+func (r *round) isEmpty(state *store.State, node *model.Node) bool {
+	member := state.Member(r.scheduler.ID, node.ID)
+	if member == nil {
+		return false
+	}
+	seen := r.reading.Nodes[member.Host.Name]
+	return member.Standing == model.Downed && r.isDead(state, node) || member.Standing == model.Drained && seen.State != Busy && (seen.Closed || !seen.Up())
+}
