@@ -9,11 +9,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"cluster/tortuga/adapters/builtin"
+	"cluster/tortuga/adapters/protocol"
 	"cluster/tortuga/cmd/internal/harness"
 )
 
@@ -22,17 +22,18 @@ const programsVariable = "TORTUGA_LAB_PROGRAMS"
 // TestMain runs the tests again in new namespaces. They have no route out, and
 // every daemon that they start ends with them.
 func TestMain(m *testing.M) {
+	if len(os.Args) == 4 && os.Args[1] == adapterArgument {
+		os.Exit(serveAdapter(os.Args[2], protocol.Verb(os.Args[3])))
+	}
 	if harness.Programs = os.Getenv(programsVariable); harness.Programs != "" {
 		harness.Patience = 4 * time.Minute // guests run under software emulation
 		os.Exit(m.Run())
 	}
 	err := harness.Build(builtin.AWS.Program, builtin.Libvirt.Program)
 	if err == nil {
-		const enter = `mount -t tmpfs tmpfs /run && ip link set lo up && hostname head && "$@"`
-		isolated := exec.Command("unshare", append([]string{"--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", enter, "sh"}, os.Args...)...)
-		isolated.Env, isolated.Stdout, isolated.Stderr = append(os.Environ(), programsVariable+"="+harness.Programs), os.Stdout, os.Stderr
-		isolated.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-		err = isolated.Run()
+		tests := isolated(os.Args...)
+		tests.Env, tests.Stdout, tests.Stderr = append(os.Environ(), programsVariable+"="+harness.Programs), os.Stdout, os.Stderr
+		err = tests.Run()
 	}
 	_ = os.RemoveAll(harness.Programs)
 	if err != nil {

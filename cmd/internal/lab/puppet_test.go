@@ -21,7 +21,13 @@ func confinePuppet(t *testing.T) {
 			mount -t overlay overlay -o lowerdir=%[1]s,upperdir=$layer/upper,workdir=$layer/work %[1]s`, dir)
 		t.Cleanup(func() { sh(t, "umount --lazy %s", dir) })
 	}
-	write(t, "/etc/facter", files{"facter.conf": `facts: { blocklist: ["EC2", "GCE", "az_metadata", "cloud"] }`})
+	blockCloudFacts(t)
+}
+
+const facterSettings = `facts: { blocklist: ["EC2", "GCE", "az_metadata", "cloud"] }`
+
+func blockCloudFacts(t *testing.T) {
+	write(t, "/etc/facter", files{"facter.conf": facterSettings})
 	// Facter only warns of a file that it cannot read. This resolves no fact.
 	blocked := sh(t, `ruby -r facter -e 'puts Facter::Options[:blocked_facts].sort.uniq.join(" ")'`)
 	if blocked != "az_metadata cloud ec2_metadata ec2_userdata gce" {
