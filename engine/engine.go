@@ -31,6 +31,7 @@ import (
 	"cluster/tortuga/engine/nodefiles"
 	"cluster/tortuga/engine/provision"
 	"cluster/tortuga/engine/puppet"
+	"cluster/tortuga/engine/rules"
 	"cluster/tortuga/engine/scaling"
 	"cluster/tortuga/engine/schedulers"
 	"cluster/tortuga/engine/server"
@@ -124,7 +125,8 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 		LoaderDirs: append([]string{root.Loaders()}, options.LoaderDirs...), ResolvConf: options.ResolvConf}
 	power := &provision.Power{Provisioner: e.cluster, BMCs: &bmcs.Keeper{Lifetime: ctx, Store: e.store, Keys: keys, Answers: e.cluster.Hub.Answers}}
 	e.wireSchedulers(root, power)
-	admin := &server.Admin{Store: e.store, Events: &e.events, Schedulers: &e.schedulers, Scaler: &e.scaler, Cluster: e.cluster, Power: power, Services: supervisor, Gate: auth.NewGate(keys), Port: port,
+	ruleRunner := &rules.Runner{Store: e.store, Events: &e.events, Loop: e.loop, Root: root}
+	admin := &server.Admin{Store: e.store, Events: &e.events, Schedulers: &e.schedulers, Scaler: &e.scaler, Rules: ruleRunner, Cluster: e.cluster, Power: power, Services: supervisor, Gate: auth.NewGate(keys), Port: port,
 		Importer: kits.NewImporter(ctx, e.store, root), Shelf: &kits.Shelf{Root: root}, Configs: profiles,
 		Root: root, Version: options.Version, Started: time.Now().UTC(), Stop: stop,
 		Setup: &setup.Setup{Root: root, Keys: keys, Check: supervisor.Check, Authority: authority.PEM(), Furnish: options.Furnish, Home: options.Home}}
@@ -145,7 +147,7 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	e.running.Go(func() { e.cluster.Hub.Run(ctx) })
 	e.running.Go(e.cluster.Puppet.Run)
 	e.running.Go(func() { e.launcher.Run(ctx) })
-	e.running.Go(func() { e.loop.Run(ctx, e.store, e.schedulers.Checks) })
+	e.running.Go(func() { e.loop.Run(ctx, e.store, e.schedulers.Checks, ruleRunner.Checks) })
 	e.running.Go(func() { (&hooks.Runner{Store: e.store, Events: &e.events, Root: root}).Run(ctx) })
 	e.running.Go(func() {
 		serveLocally(ctx, socket, handler)

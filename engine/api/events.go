@@ -23,6 +23,7 @@ const (
 	HookFailed       EventName = "hook-failed"
 	ConfigChanged    EventName = "config-changed"
 	ScalingDecision  EventName = "scaling-decision"
+	RuleRan          EventName = "rule-ran"
 )
 
 // RanPuppet is the Message of a node-updated event that brings the result of a run.

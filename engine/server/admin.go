@@ -20,6 +20,7 @@ import (
 	"cluster/tortuga/engine/metrics"
 	"cluster/tortuga/engine/nodefiles"
 	"cluster/tortuga/engine/provision"
+	"cluster/tortuga/engine/rules"
 	"cluster/tortuga/engine/scaling"
 	"cluster/tortuga/engine/schedulers"
 	"cluster/tortuga/engine/services"
@@ -35,6 +36,7 @@ type Admin struct {
 	Power      *provision.Power
 	Schedulers *schedulers.Keeper
 	Scaler     *scaling.Scaler
+	Rules      *rules.Runner
 	Importer   *kits.Importer
 	Shelf      *kits.Shelf
 	Configs    configs.Configs
@@ -64,6 +66,7 @@ func (a *Admin) Handler() http.Handler {
 	a.bindFleet()
 	a.bindNodeSettings()
 	a.bindSchedulers()
+	a.bindRules()
 	a.bindAdapters()
 	a.bindAdmins()
 	// A browser that has logged in sends the password along with any site's form.

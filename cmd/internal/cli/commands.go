@@ -35,6 +35,7 @@ func topics() []topic {
 		{"Nodes", []maker{addNodes, getNodeStatus, getNodeList, getNodeHealth, getNodeRequests, getJoinToken, updateNode, updateNodeStatus, deleteNode, ucTag}},
 		{"Power", []maker{rebootNode, shutdownNode, startupNode, getPowerStatus, setLocator, setBMC, trustBMC, deleteBMC, getBMCList}},
 		{"Schedulers and scaling", []maker{schedulerMgmt, ugeCluster, drainNode, resumeNode, setScalingPolicy, deleteScalingPolicy, getScalingPolicy, getScalingPolicyList}},
+		{"Rules", ruleCommands()},
 		{"Files and secrets", []maker{setNodeFile, deleteNodeFile, getNodeFileList, previewNodeFiles, setSecret, deleteSecret, getSecretList}},
 		{"Puppet", []maker{updatePuppetSettings, scheduleUpdate, getPuppetLog, getTortugaNode}},
 		{"Resource adapters", []maker{getResourceAdapterList, adapterMgmt, getInstanceList, checkInstances, adoptInstance, deleteInstance}},

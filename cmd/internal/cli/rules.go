@@ -1,0 +1,3 @@
+package cli
+
+func ruleCommands() []maker { return nil }
