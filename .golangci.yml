@@ -32,7 +32,7 @@ linters:
         agent:
           files: ["${base-path}/engine/agent/**"]
           list-mode: lax
-          allow: [cluster/tortuga/store/model, cluster/tortuga/engine/api]
+          allow: [cluster/tortuga/store/model, cluster/tortuga/engine/api, cluster/tortuga/engine/wireguard]
           deny:
             - pkg: cluster/tortuga/
         tui:
@@ -48,7 +48,7 @@ linters:
             - pkg: cluster/tortuga/tui
         engine-base:
           files: ["${base-path}/engine/auth/**", "${base-path}/engine/events/**", "${base-path}/engine/layout/**", "${base-path}/engine/requests/**", "${base-path}/engine/answers/**",
-            "${base-path}/engine/archive/**", "${base-path}/engine/nat/**"]
+            "${base-path}/engine/archive/**", "${base-path}/engine/nat/**", "${base-path}/engine/evaluate/**", "${base-path}/engine/wireguard/**"]
           list-mode: lax
           allow: [cluster/tortuga/engine/api]
           deny:
@@ -69,6 +69,8 @@ linters:
         engine-provision:
           files: ["${base-path}/engine/provision/**", "${base-path}/engine/launch/**"]
           deny:
+            - pkg: cluster/tortuga/engine/scaling
+            - pkg: cluster/tortuga/engine/schedulers
             - pkg: cluster/tortuga/engine/services
             - pkg: cluster/tortuga/engine/setup
             - pkg: cluster/tortuga/engine/server
