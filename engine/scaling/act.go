@@ -25,7 +25,8 @@ func (e *evaluation) keepBooks(v *survey) (changed bool, err error) {
 	for _, o := range v.own {
 		node := o.Node
 		switch {
-		case !o.Scaled.Launched && o.Off && (o.Scaled.Ready || o.Drain != nil):
+		// One that never came up may be on though it counts as off, so it gets one order to stop.
+		case !o.Scaled.Launched && o.Off && (o.Scaled.Ready || o.Drain.Is(model.ToHold) || e.toldToStop(o, v.now)):
 			node = released(node)
 		case o.Drain != nil && o.Drain.For == e.policy.ID && o.seen.State == schedulers.Busy && o.State == model.Installed && o.Scaled.Ready && v.count <= e.policy.Max:
 			node, spared = node.Draining(nil), append(spared, o.Name)

@@ -20,7 +20,7 @@ func (e *evaluation) power(ctx context.Context, v *survey) {
 	powering := map[powerOrder]time.Time{}
 	for _, o := range v.own {
 		order := powerOrder{o.ID, o.phase == coming && o.Off && o.Wipe == nil}
-		if o.Scaled.Launched || !order.on && (!o.Drain.Is(model.ToStop) || !o.Drain.Empty || o.Off) {
+		if o.Scaled.Launched || !order.on && (!o.Drain.Is(model.ToStop) || !o.Drain.Empty) {
 			continue
 		}
 		switch last, ordered := e.powering[order]; {
@@ -38,6 +38,11 @@ func (e *evaluation) power(ctx context.Context, v *survey) {
 	if off != nil {
 		go e.powerOff(ctx, e.policy, off)
 	}
+}
+
+func (m *memory) toldToStop(o *own, now time.Time) bool {
+	last, ordered := m.powering[powerOrder{o.ID, false}]
+	return ordered && now.Sub(last) > coolDown
 }
 
 func (s *Scaler) powerOn(ctx context.Context, policy *model.Policy, nodes []*model.Node) {

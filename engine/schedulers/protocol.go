@@ -26,6 +26,8 @@ const (
 // Input is what the program reads.
 type Input struct {
 	Cluster catalog.Cluster `json:"cluster"`
+	// Closed names the nodes that were last told to drain or go down, for a program that keeps no state.
+	Closed []string `json:"closed"`
 	// DemandFor has the queues whose waiting jobs a status must count.
 	DemandFor []string `json:"demandFor"`
 	// Nodes are those to act on, and for a status all that have been joined.

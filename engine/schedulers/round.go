@@ -49,9 +49,11 @@ func (r *round) call(ctx context.Context, verb Verb, members []*model.Member) (O
 	if scheduler == nil {
 		return Output{}, errors.New("it has been deleted")
 	}
-	in := Input{Cluster: catalog.ClusterOf(state, scheduler), DemandFor: []string{}, Nodes: make([]model.Host, len(members))}
+	in := Input{Cluster: catalog.ClusterOf(state, scheduler), Closed: []string{}, DemandFor: []string{}, Nodes: make([]model.Host, len(members))}
 	for i, member := range members {
-		in.Nodes[i] = member.Host
+		if in.Nodes[i] = member.Host; member.Standing == model.Drained || member.Standing == model.Downed {
+			in.Closed = append(in.Closed, member.Host.Name)
+		}
 	}
 	for _, queue := range scheduler.Profiles[model.Compute] {
 		if verb == Status && state.PolicyOf(queue) != nil {
