@@ -28,7 +28,8 @@ func withoutKernelNFS(t *testing.T) {
 case $1 in start) touch /run/nfsd;; status) test -e /run/nfsd;; esac`})
 	sh(t, `for program in /sbin/mount.nfs /etc/init.d/nfs-kernel-server; do dpkg-divert --no-rename --local $program; chmod +x $program; done
 		chmod +x /usr/sbin/policy-rc.d; rm -rf /etc/apt/sources.list.d/* /var/lib/man-db/auto-update
-		echo 'deb [trusted=yes] file:%s/nfs-repository ./' >/etc/apt/sources.list; apt-get update -qq`, filepath.Dir(debianImage(t)))
+		cp -r %s/nfs-repository /var/local; chmod -R a+rX /var/local/nfs-repository
+		echo 'deb [trusted=yes] file:/var/local/nfs-repository ./' >/etc/apt/sources.list; apt-get update -qq`, filepath.Dir(debianImage(t)))
 }
 
 // applyNFS runs Puppet on code that uses the kit, with Hiera data. Its exit status is 2 after changes.
@@ -51,7 +52,7 @@ func TestNFSServerExportsToTheClusterAloneAndWithdraws(t *testing.T) {
 		s.Run("enable-component -p nfs-client") // which must not mount the installer's /home over itself
 		s.update("", "1 changed")
 		s.update("", "1 unchanged")
-		harness.Contains(t, exported(), "/home  10.77.0.0/16(sync,", ",rw,secure,root_squash,")
+		harness.Contains(t, exported(), "/home  10.77.0.0/16(sync,", ",rw,root_squash,")
 		sh(t, "test -e /run/nfsd; test $(exportfs -s | wc -l) = 1; ! grep nfs /etc/fstab")
 
 		const own = "/opt 10.9.9.9(ro,no_subtree_check)"
@@ -60,7 +61,7 @@ func TestNFSServerExportsToTheClusterAloneAndWithdraws(t *testing.T) {
 tortuga_kit_nfs::server::exports:
   /srv/apps/new: {read_only: true, clients: [10.2.0.0/24, 10.3.0.1, "fd00::/64"], options: [async, no_root_squash]}`)
 		s.update("", "1 changed")
-		harness.Contains(t, exported(), "/srv/apps/new  10.2.0.0/24(async,", "/srv/apps/new  10.3.0.1(", "/srv/apps/new  fd00::/64(", ",ro,secure,no_root_squash,", "/opt ", "/srv ")
+		harness.Contains(t, exported(), "/srv/apps/new  10.2.0.0/24(async,", "/srv/apps/new  10.3.0.1(", "/srv/apps/new  fd00::/64(", ",ro,no_root_squash,", "/opt ", "/srv ")
 		if strings.Contains(exported(), "/home") {
 			t.Errorf("/home is still exported:\n%s", exported())
 		}
@@ -152,6 +153,6 @@ func TestNFSKitCompilesForRedHatAndRefusesBadData(t *testing.T) {
 		write(t, facts, files{"os.yaml": "os: {family: RedHat, name: Rocky, release: {major: '9', full: '9.4'}, selinux: {enabled: true}}"})
 		output, _ := applyNFS(t, both, networks, "--noop", "--pluginfactdest", facts, "--write_catalog_summary", "--resourcefile", facts+"/resources")
 		harness.Contains(t, output, "Compiled catalog")
-		harness.Contains(t, harness.ReadFile(t, facts, "resources"), "package[nfs-utils]", "service[nfs-server]", "service[tortuga-nfs-mounts]", "tortuga_nfs_mount[/home]", "setsebool")
+		harness.Contains(t, harness.ReadFile(t, facts, "resources"), "package[nfs-utils]", "service[nfs-server]", "service[tortuga-nfs-mounts]", "tortuga_nfs_mount[/home]", "let sshd read keys")
 	})
 }
