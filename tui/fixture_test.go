@@ -162,6 +162,13 @@ func fullCluster(more string) fixture {
 	add(api.ListInstances.Path, []api.Instance{{ID: "i-0f3a9c" + more, Adapter: "AWS", Account: "123456789012/eu-west-1" + more, Standing: api.Stray, State: model.InstanceRunning, Type: "m7i.large" + more},
 		{ID: "i-07be21", Adapter: "AWS", Node: "c01.lab", Standing: api.Kept, State: model.InstanceRunning, Type: "m7i.large", Spot: true, HourlyCost: 0.25},
 		{ID: "i-0c44d8", Adapter: "AWS", Node: "c02.lab", Standing: api.Doomed, State: model.InstanceDeleting, Type: "m7i.large"}})
+	add(api.ListSchedulerKits.Path, []api.SchedulerKit{
+		{Name: "slurm", Components: map[model.Role]string{model.Controller: "controller", model.Compute: "compute", model.Login: "login"},
+			Variables: []model.SchedulerVariable{{Key: "port", Default: "6817", Description: "The controller's port" + more}, {Key: "extra" + more}}},
+		{Name: "plain" + more, Components: map[model.Role]string{model.Compute: "worker"}, Variables: []model.SchedulerVariable{{Key: "cell", Default: "default" + more}}}})
+	add(api.ListSchedulers.Path, []api.Scheduler{{ID: 23, Name: "hpc" + more, Kit: "slurm", Members: 92, Problem: more, Variables: map[string]string{"extra" + more: "MaxJobCount=9000" + more},
+		Profiles: []api.SchedulerProfile{{Name: "Installer", Role: model.Controller}, {Name: "compute", Role: model.Compute}, {Name: "gpu" + more, Role: model.Compute}}}})
+	add(api.ListPolicies.Path, []api.Policy{burst(more)})
 	add(api.ListAdapters.Path, []api.Adapter{{Name: "lab", Description: "The lab's hypervisors" + more, Settings: []model.AdapterSetting{
 		{Key: "timeout", Type: model.IntegerSetting, Default: "300", Advanced: true}, {Key: "host", Required: true, Description: "Where to connect" + more},
 		{Key: "password", Secret: true}, {Key: "disk", Values: []string{"ssd", "hdd" + more}, Default: "ssd"}}}})

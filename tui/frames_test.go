@@ -54,6 +54,7 @@ func TestFramesOfWhatCoversThem(t *testing.T) {
 		"help": "?", "palette": ":delete", "add-nodes": "a", "reinstall": "/rack:2 enter * R", "adopt": "u * a", "boot": "j enter", "map": "2 +",
 		"refused-field": "]] e tab tab ctrl+u n#_ enter", "adapter-settings": ":adapters enter j e tab tab right", "components": ":software enter 4",
 		"run": "/rack:2 enter * c uptime", "heat": "o", "machine": "7", "puppet-settings": ":software enter p",
+		"add-policy": ":scaling enter a tab rack1,cloud tab 40", "add-scheduler": ":schedulers enter a hpc", "chart": ":scaling enter 2 + z", "rolling": "/rack:3 enter * B",
 	} {
 		golden(t, name, func(width, height int) string { return fullCluster("").open(width, height).press(keys).frame() })
 	}
@@ -65,7 +66,12 @@ func TestFramesOfWhatCoversThem(t *testing.T) {
 	golden(t, "updating", func(width, height int) string { return updating("").open(width, height).frame() })
 	golden(t, "heat-ascii", func(width, height int) string {
 		d := fullCluster("").open(width, height).press("2 + o o")
-		d.ascii = true
+		d.ASCII = true
+		return d.frame()
+	})
+	golden(t, "chart-ascii", func(width, height int) string {
+		d := fullCluster("").open(width, height).press(":scaling enter")
+		d.ASCII = true
 		return d.frame()
 	})
 	golden(t, "lost", func(width, height int) string {
@@ -80,7 +86,7 @@ func TestFramesOfWhatCoversThem(t *testing.T) {
 	})
 	golden(t, "ascii", func(width, height int) string {
 		d := fullCluster("").open(width, height)
-		d.ascii = true
+		d.ASCII = true
 		return d.frame()
 	})
 	golden(t, "ten-thousand", func(width, height int) string { return large(10_000).open(width, height).press("2 +").frame() })
@@ -119,7 +125,7 @@ func TestNoFrameOverflowsOrPassesOnEscapes(t *testing.T) {
 		ascii         bool
 	}{{1, 1, false}, {20, 7, false}, {80, 24, true}, {120, 36, false}, {300, 70, false}} {
 		d := fullCluster(hostile).open(size.width, size.height)
-		d.ascii = size.ascii
+		d.ASCII = size.ascii
 		d.visit(func(where string) {
 			lines := strings.Split(d.View(), "\n")
 			for _, line := range lines {

@@ -31,7 +31,7 @@ func Run(ctx context.Context, options Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	w := newWorkbench(ctx, options, time.Now)
-	w.ascii = !theme.Unicode()
+	w.ASCII = !theme.Unicode()
 	program := tea.NewProgram(w, tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithContext(ctx))
 	go follow(ctx, options.Client, program.Send)
 	_, err := program.Run()

@@ -38,7 +38,7 @@ func (w *workbench) View() string {
 		lines = slices.Concat(head, widget.Block(w.body(w.mouse.body), w.width, w.mouse.body.Height), status, []string{w.footer()})
 	}
 	frame := strings.Join(widget.Block(lines, w.width, w.height), "\n")
-	if w.ascii {
+	if w.ASCII {
 		return widget.ASCII(frame)
 	}
 	return frame

@@ -22,7 +22,6 @@ type workbench struct {
 	clock         func() time.Time
 	nextTick      tea.Cmd
 	width, height int
-	ascii         bool
 
 	link link
 	// lost is when the engine stopped answering.

@@ -30,6 +30,7 @@ type Field struct {
 	help, hint, note                  string
 	always, required, hidden, operand bool
 	check                             func(value string) error
+	applies                           func() bool
 
 	// witness stands for the records' values where was cannot, as they differ.
 	witness string
@@ -69,6 +70,11 @@ func (f *Field) Required() *Field { f.required = true; return f.Always() }
 // Check refuses a value before any command runs.
 func (f *Field) Check(check func(value string) error) *Field { f.check = check; return f }
 
+// When leaves the field out while it does not apply, which may depend on fields above it.
+func (f *Field) When(applies func() bool) *Field { f.applies = applies; return f }
+
+func (f *Field) absent() bool { return f.applies != nil && !f.applies() }
+
 // Witness makes any change to the text count as a change to what the field would overwrite.
 func (f *Field) Witness(text string) *Field { f.witness = text; return f }
 
@@ -93,7 +99,9 @@ func (f *Field) Among(choices func() []string) *Field {
 // Changed reports whether it differs from what the record has.
 func (f *Field) Changed() bool { return f.Value() != f.was }
 
-func (f *Field) written() bool { return f.Changed() || f.always && (f.Value() != "" || f.operand) }
+func (f *Field) written() bool {
+	return !f.absent() && (f.Changed() || f.always && (f.Value() != "" || f.operand))
+}
 
 func (f *Field) command(masked bool) Command {
 	value := f.Value()
@@ -107,6 +115,7 @@ func (f *Field) command(masked bool) Command {
 
 func (f *Field) validate() error {
 	switch {
+	case f.absent():
 	case f.required && f.Value() == "" && f.choices != nil:
 		return errors.New("there is nothing to choose from yet")
 	case f.required && f.Value() == "":

@@ -129,7 +129,7 @@ func (f *Form) Field(label string) *Field {
 }
 
 func (f *Form) shown() []*Field {
-	return slices.DeleteFunc(slices.Clone(f.Fields), func(field *Field) bool { return field.hidden })
+	return slices.DeleteFunc(slices.Clone(f.Fields), func(field *Field) bool { return field.hidden || field.absent() })
 }
 
 // Instant reports whether there is nothing to ask.

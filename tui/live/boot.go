@@ -24,13 +24,17 @@ func NewBoot(nodes *Nodes) *pane.Text {
 		case diagnosed:
 			sheet.Say(diagnosis.Cause+".", style)
 			sheet.Say(diagnosis.Next, theme.Plain)
-		case node.health == waiting && node.Message == "" && node.BootFrom == "Network" && node.FirstNIC().MAC != "":
+		case node.health == waiting && trouble(&node.Node) == "" && node.BootFrom == "Network" && node.FirstNIC().MAC != "":
 			sheet.Say(api.WhyNoBoot(screen.Status.Services).String(), style)
 		case node.health == failed && booted(&node.Node):
 			sheet.Say(node.doing(screen.Now), style)
 			sheet.Say("L shows the log, and U runs it again.", theme.Plain)
 		case node.health <= stuck || node.health == off || node.health == waiting:
 			sheet.Say(node.doing(screen.Now), style)
+		}
+		sheet.StyledFact("Jobs", node.Drain.String(), theme.Busy)
+		if node.Scaled {
+			sheet.Fact("Policy", "that of "+node.SoftwareProfile+" started it, and will end it")
 		}
 		sheet.Fact("Spread", placeInSpread(screen.Status.Spreads, node.Name))
 		// Unless it is being read, a small pane keeps to the latest stages.

@@ -47,6 +47,8 @@ func term(word string) (func(*Node) bool, error) {
 		return func(n *Node) bool { return n.Puppet != nil && is(outcomeWord(n.Puppet.Outcome)) }, checkOutcomes(wanted)
 	case "update:":
 		return func(n *Node) bool { return n.Puppet != nil && is(ShortID(n.Puppet.Request)) }, nil
+	case "drain:":
+		return func(n *Node) bool { return n.Drain != nil && (is("any") || is(string(n.Drain.Purpose))) }, checkPurposes(wanted)
 	case "tag:":
 		return func(n *Node) bool { return n.Tags.Match(wanted) }, nil
 	}
@@ -67,6 +69,15 @@ func checkStates(words []string) error {
 	for _, word := range words {
 		if _, err := model.ParseState(word); err != nil && !slices.ContainsFunc(looks[:], func(look appearance) bool { return strings.EqualFold(look.word, word) }) {
 			return fmt.Errorf("%w, or up, booting, stuck, failed, waiting or off", err)
+		}
+	}
+	return nil
+}
+
+func checkPurposes(words []string) error {
+	for _, word := range words {
+		if !slices.Contains([]model.Purpose{"any", model.ToHold, model.ToDelete, model.ToStop, model.ToReboot}, model.Purpose(strings.ToLower(word))) {
+			return fmt.Errorf("%q is not what a node is drained for; use any, hold, delete, shutdown or reboot", word)
 		}
 	}
 	return nil

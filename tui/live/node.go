@@ -57,6 +57,14 @@ func booted(node *api.Node) bool {
 	return node.State == model.Installed && (last == "" || last == model.StageReady || last == model.StageLocalDisk)
 }
 
+// trouble is a node's message, unless that only tells of its drain.
+func trouble(node *api.Node) string {
+	if node.Message == node.Drain.String() {
+		return ""
+	}
+	return node.Message
+}
+
 func healthOf(node *api.Node, now time.Time) health {
 	last := node.LastStep().Stage
 	switch {
@@ -75,7 +83,7 @@ func healthOf(node *api.Node, now time.Time) health {
 	case last == "" && node.State != model.Provisioned || last == model.StageReady:
 		return waiting
 	}
-	if _, diagnosed := node.Diagnose(now); diagnosed || node.Message != "" {
+	if _, diagnosed := node.Diagnose(now); diagnosed || trouble(node) != "" {
 		return stuck
 	}
 	return booting
@@ -95,7 +103,7 @@ var Legend = []string{
 	"● up   ~ booting   ? stuck   ! failed   · waiting for a boot   - off",
 	"BOOT fills in as a node passes: " + strings.Join(phaseNames, ", ") + ".",
 	"Where a cell of the map stands for several nodes, it shows the worst of them, or the highest usage.",
-	"A filter takes text, n[001-016], gpu*, state:error, state:stuck, profile:NAME, software:NAME, hardware:NAME, rack:3, tag:KEY=VALUE and puppet:failed.",
+	"A filter takes text, n[001-016], gpu*, state:error, state:stuck, profile:NAME, software:NAME, hardware:NAME, rack:3, tag:KEY=VALUE, puppet:failed and drain:any.",
 }
 
 // phase is how far the latest boot has come.
@@ -130,8 +138,10 @@ func (n *Node) progress() string {
 func (n *Node) doing(now time.Time) string {
 	step := n.LastStep()
 	switch silence := now.Sub(step.Time); {
-	case n.Message != "":
+	case trouble(&n.Node) != "":
 		return n.Message
+	case n.Drain != nil && n.health == up:
+		return n.Drain.String()
 	case step.Stage == model.StageFailed:
 		return step.Detail
 	case n.State == model.Deleted:

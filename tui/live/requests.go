@@ -19,7 +19,7 @@ import (
 // NewRequests lists the recent requests with their progress.
 func NewRequests(screen *pane.Screen) *pane.List[api.Request] {
 	requests := pane.Read(screen, api.ListRequests, api.RequestFilter{Recent: true})
-	return &pane.List[api.Request]{Screen: screen, Name: "Requests", Drifts: true, Empty: "Adds, imports and updates show here as they go.",
+	return &pane.List[api.Request]{Screen: screen, Name: "Requests", Drifts: true, Empty: "Adds, imports, updates and reboots show here as they go.",
 		Rows:  func() []api.Request { return *requests },
 		Key:   func(r *api.Request) string { return r.ID },
 		Style: func(r *api.Request) lipgloss.Style { return progressOf(r).style },
@@ -47,6 +47,8 @@ func Purpose(r *api.Request) string {
 		return fmt.Sprintf("start %d %s", r.Count, r.SoftwareProfile)
 	case r.Kind == model.UpdateRequest:
 		return fmt.Sprintf("update %d", r.Count)
+	case r.Kind == model.RollRequest:
+		return fmt.Sprintf("reboot %d", r.Count)
 	case r.OSKit != nil:
 		return "import " + r.OSKit.Name
 	}
@@ -92,6 +94,8 @@ func progressOf(r *api.Request) progress {
 	switch {
 	case r.Error != nil:
 		return progress{fraction, "! " + r.Error.Message, theme.Bad}
+	case r.Kind == model.RollRequest && r.State == model.Pending:
+		return progress{float64(r.Count-r.Left) / float64(max(r.Count, 1)), fmt.Sprintf("%d/%d restarted", r.Count-r.Left, r.Count), theme.Busy}
 	case !r.Kind.HasNodes() && r.State == model.Pending:
 		return progress{r.Progress.Fraction(), fmt.Sprintf("%d%% %s", int(100*r.Progress.Fraction()), r.Progress.Doing), theme.Busy}
 	case !r.Kind.HasNodes():

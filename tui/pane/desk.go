@@ -30,6 +30,8 @@ type Desk struct {
 	Client *api.Client
 	Status api.Status
 	Now    time.Time
+	// ASCII is for a terminal that shows nothing else.
+	ASCII bool
 	// Acting is true from when a command starts until its changes have been read.
 	Acting bool
 

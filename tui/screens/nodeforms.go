@@ -167,9 +167,15 @@ func (n nodeForms) reinstall(chosen []*live.Node) *form.Form {
 func (n nodeForms) delete(chosen []*live.Node) *form.Form {
 	fate := "The machines are not touched."
 	if launched := each(only(chosen, func(node *live.Node) bool { return node.Instance != nil }), nodeName); launched != nil {
-		fate = "The instances of " + model.Fold(launched) + " are DESTROYED, with their disks."
+		fate = "Instances are DESTROYED, with their disks: " + model.Fold(launched)
 	}
-	return n.on("Delete", chosen).Warn("Their names, addresses and certificates end. " + fate).Count(len(chosen)).With(force())
+	forced := force()
+	f := n.on("Delete", chosen).Count(len(chosen)).With(forced)
+	f.Warning = func() string {
+		// The nodes' names come last, since they may not fit.
+		return cmp.Or(when(forced.Changed(), "They go at once, and their jobs are ENDED. "), "A scheduler's nodes go when their jobs have ended. ") + "Their names, addresses and certificates end. " + fate
+	}
+	return f
 }
 
 func (n nodeForms) move(chosen []*live.Node) *form.Form {

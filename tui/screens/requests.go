@@ -11,11 +11,14 @@ import (
 )
 
 func requests(s *pane.Screen) {
-	s.Name, s.About, s.Command, s.Polled = "Requests", "Adds, imports and updates, and how far each has come", "get-node-requests", true
+	s.Name, s.About, s.Command, s.Polled = "Requests", "Slow work, and how far each part has come", "get-node-requests", true
 	list := live.NewRequests(s)
 	list.Look(pane.Key("enter", "nodes", "Show the request's nodes").Or("n"), func(request *api.Request) {
 		if request.Kind == model.UpdateRequest {
 			s.Go(NodesScreen, "update:"+live.ShortID(request.ID))
+			return
+		} else if request.Kind == model.RollRequest {
+			s.Go(NodesScreen, "drain:"+string(model.ToReboot)+","+string(model.ToHold)) // its batch, or the one that it stopped at
 			return
 		}
 		pane.Ask(s.Desk, api.ListNodes, api.NodeFilter{Request: request.ID}, func(nodes []api.Node, err error) {

@@ -20,9 +20,10 @@ func demoCommand() *cobra.Command {
 	var headless bool
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch a simulated rack boot",
+		Short: "Watch a simulated rack boot, and a queue burst onto a cloud",
 		Long: "Run the real engine in a temporary folder on loopback, with simulated machines that speak\n" +
-			"real DHCP, TFTP and HTTP and run the agent's code. It needs no root and changes nothing.",
+			"real DHCP, TFTP and HTTP and run the agent's code. On the Scaling screen, a real policy launches\n" +
+			"simulated instances for waves of jobs. It needs no root and changes nothing.",
 		Example: "  tortuga demo --headless --nodes 1000",
 		RunE: run(func(in *invocation) error {
 			if nodes < 1 || nodes > demo.MaxNodes {
@@ -41,7 +42,7 @@ func demoCommand() *cobra.Command {
 			return demo.Interactive(ctx, nodes, func(ctx context.Context, root layout.Root) error {
 				// As remote, because no command may start an engine of its own in that root.
 				in.root, in.client, in.remote = root, api.Local(root.Socket()), true
-				return tui.Run(ctx, tui.Options{Client: in.client, Commands: newRunner(in), Banner: "These machines are simulated. TORTUGA_ROOT=" + string(root)})
+				return tui.Run(ctx, tui.Options{Client: in.client, Commands: newRunner(in), Banner: "Simulated. See :scaling. TORTUGA_ROOT=" + string(root)})
 			})
 		}),
 	}

@@ -25,7 +25,9 @@ var formless = []string{
 	"ucparam get", "ucparam list", "ucparam export", "uc-tag list", "tortuga-proxy-config list", "adapter-mgmt list", "adapter-mgmt validate", "adapter-mgmt settings",
 	"add-nic --autodetect", "adapter-mgmt show --setting", "adapter-mgmt show --json", "adapter-mgmt update --verbose", "add-nodes --wait", "--dry-run",
 	"run --json", "run --lines", "copy --json", "ping --json", "check-instances --json", "preview-node-files --json", "schedule-update --json", "schedule-update --wait",
+	"scheduler-mgmt list", "scheduler-mgmt show", "uge-cluster list", "uge-cluster show", "reboot-node --wait",
 	// They are another way to say what a form says.
+	"uge-cluster create", "uge-cluster update", "uge-cluster delete",
 	"set-private-dns-zone", "setup --defaults", "setup --response-file", "setup --admin-password", "--admin-id",
 	"--kit-name", "--kit-version", "--kit-iteration", "--comp-name", "--installer", "--os-media-required", "tortuga-proxy-config delete --force",
 	"kit --name", "kit --version", "kit --iteration", "profile --name", "network --address", "network --netmask",
@@ -88,6 +90,10 @@ func TestTheScreensCanChangeWhateverACommandCan(t *testing.T) {
 	c := newCluster(t)
 	c.add(1)
 	c.Run("install-os-kit --media", rootImage(t))
+	kit := t.TempDir()
+	must(t, rack.WriteFiles(kit, map[string]string{"scheduler": "#!/bin/sh\nexit 1\n", "kit.json": `{"name": "queues", "version": "1", "iteration": "0", "components": [{"name": "worker"}],
+		"scheduler": {"program": "scheduler", "components": {"compute": "worker"}, "variables": [{"key": "port"}]}}`}))
+	c.Run("install-kit", file(t, string(tarball(t, kit))))
 	for _, line := range []string{"create-hardware-profile unmapped --tags a=b", "add-dns-record switch 192.0.2.1", "tortuga-proxy-config add /epel http://192.0.2.1/epel",
 		"update-software-profile compute --add-partition root --device 1.1 --mount-point / --file-system xfs --size 9GB", "adapter-mgmt create -r simulated -p Default -s image=a -s instancetype=b",
 		"create-hardware-profile cloud --resource-adapter simulated --location remote", "set-profile-mapping --software-profile compute --hardware-profile cloud",
@@ -95,7 +101,8 @@ func TestTheScreensCanChangeWhateverACommandCan(t *testing.T) {
 		"add-admin --admin-username ada", "add-admin-to-profile --admin-username ada --software-profile compute", "create-software-profile spare --unmanaged",
 		"add-admin-to-profile --admin-username ada --hardware-profile compute", "add-api-token nightly --admin-username ada", "set-secret key --value hush --software-profile compute",
 		"set-node-file /etc/motd --source /dev/null --software-profile compute", "set-node-file /etc/motd --source /dev/null --hardware-profile compute",
-		"set-node-file /etc/motd --source /dev/null --node n*", "set-bmc --hardware-profile compute --protocol ipmi --bmc-user u --bmc-password p", "set-bmc --node n1 --address 127.0.0.1:1"} {
+		"set-node-file /etc/motd --source /dev/null --node n*", "set-bmc --hardware-profile compute --protocol ipmi --bmc-user u --bmc-password p", "set-bmc --node n1 --address 127.0.0.1:1",
+		"scheduler-mgmt create hpc --kit queues --compute compute,spare", "set-scaling-policy compute --hardware-profiles cloud --max 1 --dry-run"} {
 		c.Run(line)
 	}
 	must(t, rack.WriteFiles(c.Root.Simulated(), map[string]string{"east/stray.json": `{"id": "stray", "state": "running"}`}))

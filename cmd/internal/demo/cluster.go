@@ -20,6 +20,7 @@ type cluster struct {
 	dir     string
 	root    layout.Root
 	client  *api.Client
+	site    rack.Site
 	rack    *rack.Rack
 	request api.Request
 }
@@ -33,15 +34,14 @@ func withCluster(ctx context.Context, nodes, padding int, use func(context.Conte
 	defer func() { err = errors.Join(err, os.RemoveAll(c.dir)) }()
 	c.root = layout.Root(filepath.Join(c.dir, "root"))
 	c.client = api.Local(c.root.Socket())
-	site, err := rack.NewSite()
-	if err != nil {
+	if c.site, err = rack.NewSite(); err != nil {
 		return err
 	}
 	image := filepath.Join(c.dir, "image")
 	if err := errors.Join(rack.WriteLoaders(c.root.Loaders()), rack.WriteAgent(c.dir), rack.WriteImage(image), rack.PadImage(image, padding)); err != nil {
 		return err
 	}
-	if c.rack, err = rack.New(site.Relay, site.Installer.Addr(), site.Ports); err != nil {
+	if c.rack, err = rack.New(c.site.Relay, c.site.Installer.Addr(), c.site.Ports); err != nil {
 		return err
 	}
 	defer c.rack.Close()
@@ -57,7 +57,7 @@ func withCluster(ctx context.Context, nodes, padding int, use func(context.Conte
 		stopped <- running.Wait()
 		stop() // "tortuga stop" ends the demo too
 	}()
-	if err = c.configure(ctx, site, nodes); err == nil {
+	if err = c.configure(ctx, c.site, nodes); err == nil {
 		err = use(ctx, c)
 	}
 	stop()

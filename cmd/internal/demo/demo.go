@@ -1,4 +1,4 @@
-// Package demo runs the real engine against a simulated rack.
+// Package demo runs the real engine against a simulated rack, cloud and scheduler.
 package demo
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/insomniacslk/dhcp/iana"
 
+	"cluster/tortuga/cmd/internal/demo/cloud"
 	"cluster/tortuga/cmd/internal/demo/rack"
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/layout"
@@ -56,7 +57,7 @@ func Headless(ctx context.Context, nodes int) error {
 }
 
 // Interactive opens the workbench on a rack that boots at a pace to watch, and
-// in which a few machines fail.
+// in which a few machines fail. Beside it, waves of jobs make a queue burst onto a cloud.
 func Interactive(ctx context.Context, nodes int, workbench func(context.Context, layout.Root) error) error {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	// Enough to watch it spread, unless all the machines' copies would fill the disk.
@@ -64,11 +65,15 @@ func Interactive(ctx context.Context, nodes int, workbench func(context.Context,
 	return withCluster(ctx, nodes, padding, func(ctx context.Context, c *cluster) error {
 		if err := c.furnish(ctx, nodes); err != nil {
 			return err
+		} else if err := c.prepareBurst(ctx); err != nil {
+			return err
 		}
 		ctx, stop := context.WithCancel(ctx)
 		var machines sync.WaitGroup
 		defer machines.Wait()
 		defer stop()
+		machines.Go(func() { cloud.Host(ctx, c.root, bootInstance) })
+		machines.Go(func() { c.submitWaves(ctx) })
 		slots := make(chan struct{}, bootingAtOnce)
 		// One more than was added: the last is a machine that nobody expects.
 		for number := 1; number <= nodes+1; number++ {

@@ -236,7 +236,7 @@ func TestARestrictedAdminFromElsewhereOutlastsARestart(t *testing.T) {
 	sh(t, "%s ip addr add 10.77.9.9/16 dev eth0; tc qdisc add dev to-far root tbf rate 64kbit burst 2k latency 5s", far)
 	remote := openTerminal(t, in, fmt.Sprintf("%s env TORTUGA_ROOT=/nowhere tortuga --url %s --ca-file %s --username ada --password secret", far, installerIP, in.Root.ClientCA()))
 	local := openTerminal(t, in, "tortuga")
-	if screen := remote.see("2 waiting", "(restricted)", "[Nodes] Hardware Software Mappings Kits Images Tags Admins"); strings.Contains(screen, "Audit") {
+	if screen := remote.see("2 waiting", "(restricted)", "[Nodes] Hardware Software Mappings Kits Images Scaling Tags Admins"); strings.Contains(screen, "Audit") {
 		t.Errorf("a screen that would be refused is offered:\n%s", screen)
 	}
 	remote.press("']' a").see("Your account may not do this")

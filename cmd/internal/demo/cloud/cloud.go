@@ -32,6 +32,7 @@ func Main(args []string) int {
 }
 
 type region struct {
+	root     layout.Root
 	dir      string
 	settings protocol.Settings
 }
@@ -48,7 +49,7 @@ func connect(_ context.Context, settings protocol.Settings, _ string) (protocol.
 		return nil, protocol.Faultf(model.Rejected, "a region is a word, such as east")
 	}
 	root, err := layout.FromEnvironment()
-	return region{filepath.Join(root.Simulated(), settings["region"]), settings}, err
+	return region{root, filepath.Join(root.Simulated(), settings["region"]), settings}, err
 }
 
 func (r region) Account(context.Context) (string, error) { return r.settings["region"], nil }
@@ -92,7 +93,7 @@ func (r region) Create(_ context.Context, order protocol.Order, report func(prot
 		report(resource)
 		made = append(made, r.path(id))
 	}
-	return startGuests(made)
+	return r.startGuests(made)
 }
 
 func (r region) List(_ context.Context, report func(protocol.Resource)) error {
@@ -149,5 +150,5 @@ func (r region) Act(_ context.Context, action model.Action, targets []protocol.T
 			return err
 		}
 	}
-	return startGuests(booted)
+	return r.startGuests(booted)
 }

@@ -21,7 +21,10 @@ import (
 const guestsVerb = "guests"
 
 // startGuests leaves a process that outlives the engine, as instances do.
-func startGuests(paths []string) error {
+func (r region) startGuests(paths []string) error {
+	if _, err := os.Stat(reservation(r.root)); err == nil {
+		return nil
+	}
 	self, err := os.Executable()
 	if err != nil || len(paths) == 0 {
 		return err
@@ -33,10 +36,15 @@ func startGuests(paths []string) error {
 
 func diskOf(path string) string { return strings.TrimSuffix(path, ".json") }
 
+// Boot makes a guest's machine, whose files are under root.
+type Boot func(ctx context.Context, root string) agent.Machine
+
 func runGuests(paths []string) {
 	var guests sync.WaitGroup
 	for _, path := range paths {
-		guests.Go(func() { runGuest(path) })
+		guests.Go(func() {
+			runGuest(context.Background(), path, func(_ context.Context, root string) agent.Machine { return agent.Sandbox(root) })
+		})
 	}
 	guests.Wait()
 }
@@ -51,18 +59,19 @@ func JoinOf(userData, id string) string {
 }
 
 // runGuest returns when its instance is stopped, restarted or gone.
-func runGuest(path string) {
+func runGuest(ctx context.Context, path string, boot Boot) {
 	booted, err := read(path)
-	ctx, powerOff := context.WithCancel(context.Background())
+	ctx, powerOff := context.WithCancel(ctx)
+	defer powerOff()
 	go func() {
 		defer powerOff()
-		for now, err := booted, err; err == nil && now.State == model.InstanceRunning && now.Boots == booted.Boots; now, err = read(path) {
+		for now, err := booted, err; err == nil && ctx.Err() == nil && now.State == model.InstanceRunning && now.Boots == booted.Boots; now, err = read(path) {
 			time.Sleep(time.Second)
 		}
 	}()
 	disk := diskOf(path)
 	for err == nil && ctx.Err() == nil { // Run also returns for a reboot
-		err = agent.Run(ctx, disk, JoinOf(booted.UserData, booted.GuestID), agent.Sandbox(filepath.Join(disk, "root")))
+		err = agent.Run(ctx, disk, JoinOf(booted.UserData, booted.GuestID), boot(ctx, filepath.Join(disk, "root")))
 	}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		_ = os.RemoveAll(disk) // the agent may have written since the delete
