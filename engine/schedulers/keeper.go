@@ -42,8 +42,9 @@ type Keeper struct {
 type outcome struct {
 	reading *Reading
 	// state is the store as the round left it.
-	state   *store.State
-	problem string
+	state    *store.State
+	problem  string
+	admitted []model.Host
 }
 
 func (k *Keeper) latest(scheduler model.ID) outcome {
@@ -127,7 +128,7 @@ func (k *Keeper) round(ctx context.Context, id model.ID, scale bool) (waiting bo
 	turn, _ := k.turns.LoadOrStore(id, new(sync.Mutex))
 	turn.(*sync.Mutex).Lock()
 	defer turn.(*sync.Mutex).Unlock()
-	r := &round{Keeper: k, scheduler: k.Store.View().Schedulers.Get(id)}
+	r := &round{Keeper: k, scheduler: k.Store.View().Schedulers.Get(id), admitted: k.latest(id).admitted}
 	if r.scheduler == nil {
 		return false
 	}
@@ -135,7 +136,7 @@ func (k *Keeper) round(ctx context.Context, id model.ID, scale bool) (waiting bo
 	if ctx.Err() != nil {
 		return false
 	}
-	now := outcome{reading: r.reading, state: k.Store.View()}
+	now := outcome{reading: r.reading, state: k.Store.View(), admitted: r.admitted}
 	if r.problem != nil {
 		now.problem = fmt.Sprintf("scheduler [%s] %s; if its daemon is not set up yet, run schedule-update. The engine keeps trying",
 			r.scheduler.Name, model.Printable(model.Clip(strings.ReplaceAll(strings.Join(strings.Fields(r.problem.Error()), " "), "; ", ", "), 500)))

@@ -21,6 +21,7 @@ const (
 	Drain  Verb = "drain"
 	Down   Verb = "down"
 	Leave  Verb = "leave"
+	Admit  Verb = "admit"
 )
 
 // Input is what the program reads.
@@ -109,6 +110,16 @@ func parse(text []byte) (out Output, err error) {
 		return out, fmt.Errorf("its output is not the protocol's: %w", err)
 	}
 	return out, nil
+}
+
+// failure is that of the first node that has one.
+func (o Output) failure(members []*model.Member) error {
+	for _, member := range members {
+		if reason := o.Failed[member.Host.Name]; reason != "" {
+			return fmt.Errorf("%s: %s", member.Host.Name, reason)
+		}
+	}
+	return nil
 }
 
 func (o Output) reading() (*Reading, error) {

@@ -23,6 +23,8 @@ type round struct {
 	waiting bool
 	// asked has the queues whose demand the last status was to count.
 	asked []string
+	// admitted are the login nodes that it knows of, and nil if that is in doubt.
+	admitted []model.Host
 }
 
 func (r *round) run(ctx context.Context) {
@@ -34,6 +36,7 @@ func (r *round) run(ctx context.Context) {
 	for _, verb := range []Verb{Leave, Down, Drain, Join} {
 		told = r.tell(ctx, verb) || told
 	}
+	r.admit(ctx)
 	// So no node is judged empty by a reading from before it was closed.
 	if told {
 		r.read(ctx)
@@ -67,7 +70,7 @@ func (r *round) call(ctx context.Context, verb Verb, members []*model.Member) (O
 func (r *round) read(ctx context.Context) {
 	r.reading = nil
 	members := slices.Collect(r.Store.View().Members.In(r.scheduler.ID))
-	if len(members)+len(r.scheduler.Profiles[model.Compute]) == 0 {
+	if len(members)+len(r.scheduler.Profiles[model.Compute])+len(r.scheduler.Profiles[model.Login]) == 0 {
 		return // there is nothing to ask about, so it need not be set up yet
 	}
 	out, err := r.call(ctx, Status, members)
@@ -105,13 +108,40 @@ func (r *round) tell(ctx context.Context, verb Verb) (called bool) {
 	if err == nil {
 		err = r.Store.Update(func(tx *store.Tx) error { return record(tx, verb, members, out.Failed) })
 	}
-	if i := slices.IndexFunc(members, func(m *model.Member) bool { return out.Failed[m.Host.Name] != "" }); err == nil && i >= 0 {
-		err = fmt.Errorf("%s: %s", members[i].Host.Name, out.Failed[members[i].Host.Name])
+	r.note(verb, cmp.Or(err, out.failure(members)))
+	return true
+}
+
+// admit names all login nodes to a scheduler that wants them, whenever they have changed and once after a start.
+func (r *round) admit(ctx context.Context) {
+	state := r.Store.View()
+	if kit := catalog.SchedulerKitOf(state, r.scheduler); kit == nil || !kit.Scheduler.AdmitsLogins {
+		return
 	}
+	logins, hosts := []*model.Member{}, []model.Host{}
+	for _, profile := range r.scheduler.Profiles[model.Login] {
+		for node := range state.Nodes.Around(store.Group{ID: profile}) {
+			if node.SoftwareProfile == profile && node.State != model.Deleted && (node.Address().IsValid() || node == state.Installer()) {
+				hosts = append(hosts, catalog.HostOf(state, node))
+				logins = append(logins, &model.Member{Host: hosts[len(hosts)-1]})
+			}
+		}
+	}
+	if r.admitted != nil && slices.Equal(hosts, r.admitted) {
+		return
+	}
+	out, err := r.call(ctx, Admit, logins)
+	if r.admitted = nil; r.note(Admit, cmp.Or(err, out.failure(logins))) {
+		r.admitted = hosts
+	}
+}
+
+// note keeps a round's first problem.
+func (r *round) note(verb Verb, err error) (succeeded bool) {
 	if err != nil && r.problem == nil {
 		r.problem = fmt.Errorf("fails at the step %s (%w)", verb, err)
 	}
-	return true
+	return err == nil
 }
 
 var standingAfter = map[Verb]model.Standing{Join: model.Joined, Drain: model.Drained, Down: model.Downed}
@@ -206,7 +236,11 @@ const reconnectTime = 20 * time.Second
 // isDead takes two witnesses, as its jobs will be requeued: the platform or an admin's order, and a silent agent.
 // A node that is only silent may well be at work, and is left to the scheduler's own timeouts.
 func (k *Keeper) isDead(state *store.State, node *model.Node) bool {
-	return isOff(state, node) && !k.Presence(node.ID).Connected && time.Since(k.Started) > reconnectTime
+	if !isOff(state, node) {
+		return false
+	}
+	agent := k.Presence(node.ID)
+	return !agent.Connected && (!agent.Heard.IsZero() || time.Since(k.Started) > reconnectTime)
 }
 
 func isOff(state *store.State, node *model.Node) bool {

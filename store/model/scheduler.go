@@ -12,6 +12,8 @@ type SchedulerKit struct {
 	// Components has the one that plays each role.
 	Components map[Role]string     `json:"components"`
 	Variables  []SchedulerVariable `json:"variables,omitempty"`
+	// AdmitsLogins means that the program takes the verb admit.
+	AdmitsLogins bool `json:"admits_logins,omitempty"`
 	// Secrets are made for each scheduler, and given to the nodes of its profiles.
 	Secrets []string `json:"secrets,omitempty"`
 }

@@ -23,6 +23,10 @@ type queue struct {
 
 func newQueue(t *testing.T) queue {
 	t.Parallel() // most of the time goes in waiting for the next round
+	return queueFor(t)
+}
+
+func queueFor(t testing.TB) queue {
 	q, kit := queue{newFleet(t), batch.Scheduler(t.TempDir())}, t.TempDir()
 	must(t, q.WriteKit(kit, filepath.Join(harness.Programs, "tortuga")))
 	q.change(func(s *batch.State) { s.CPUs = 4 })
@@ -252,5 +256,54 @@ func TestTheBuiltInKitsPassTheChecksOfAnyOther(t *testing.T) {
 		if result := harness.Start(t, build)(); result.Code != 0 {
 			t.Errorf("%s: %s", folder.Name(), result.Err)
 		}
+	}
+}
+
+func TestAPolicyPowersOurOwnMachinesOnFirstAndOffAgain(t *testing.T) {
+	q, log := newQueue(t), filepath.Join(t.TempDir(), "log")
+	hook := file(t, "#!/bin/sh\necho \"$@\" >>"+log+"\n")
+	must(t, os.Chmod(hook, 0o755))
+	spare, repair := q.join("spare", "compute"), q.join("repair", "compute")
+	q.Run("adapter-mgmt create -r default -p Default -s host_hook_script=" + hook)
+	q.Run("drain-node --node repair")
+	q.Run("shutdown-node --node spare,repair")
+	spare.wait()
+	repair.wait()
+	harness.Eventually(t, "the scheduler to hear", func() bool { return q.state().Nodes["spare"].Down })
+	q.Run("stop") // a new engine has not heard from them in the last minute
+
+	q.Run("set-scaling-policy compute --hardware-profiles compute,cloud --max 5 --idle 1s")
+	q.submit(1, 4)
+	harness.Eventually(t, "the power-on", func() bool { text, _ := os.ReadFile(log); return strings.Contains(string(text), "spare") })
+	spare.start()
+	q.awaitRunning(1)
+	q.finish()
+	spare.wait()
+	harness.Eventually(t, "the policy to let go", func() bool { node := q.Node("spare"); return node.Off && !node.Scaled && node.Drain == nil })
+	q.awaitNodes("repair,spare")
+	if calls := harness.ReadFile(t, log); strings.Count(calls, "\n") != 1 {
+		t.Errorf("the host hook was called so:\n%s", calls)
+	}
+}
+
+// BenchmarkBurst has the simulated scheduler's own process in every round.
+func BenchmarkBurst(b *testing.B) {
+	for _, nodes := range []int{20, 1000} {
+		b.Run(fmt.Sprint(nodes), func(b *testing.B) {
+			q := queueFor(b)
+			q.Run("update-software-profile compute --max-nodes none")
+			q.Run("set-scaling-policy compute --hardware-profiles cloud --min 1 --idle 1s --max", fmt.Sprint(nodes))
+			q.awaitOpen("c1")
+			timed := func(unit string, work func()) {
+				began := time.Now()
+				work()
+				b.ReportMetric(time.Since(began).Seconds(), unit)
+			}
+			timed("s/launched", func() { q.submit(nodes, 4); q.awaitReason("jobs waiting, with") })
+			timed("s/running", func() { q.awaitReason(fmt.Sprintf("(%d busy", nodes)) })
+			timed("s/show", func() { q.Run("get-scaling-policy compute --json") })
+			q.Run("set-scaling-policy compute --min 0")
+			timed("s/gone", func() { q.finish(); q.awaitReason(fmt.Sprintf(" 0 of %d nodes", nodes)) })
+		})
 	}
 }
