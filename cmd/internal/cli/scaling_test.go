@@ -299,8 +299,7 @@ func BenchmarkBurst(b *testing.B) {
 				work()
 				b.ReportMetric(time.Since(began).Seconds(), unit)
 			}
-			timed("s/launched", func() { q.submit(nodes, 4); q.awaitReason("jobs waiting, with") })
-			timed("s/running", func() { q.awaitReason(fmt.Sprintf("(%d busy", nodes)) })
+			timed("s/running", func() { q.submit(nodes, 4); q.awaitReason(fmt.Sprintf("(%d busy", nodes)) })
 			timed("s/show", func() { q.Run("get-scaling-policy compute --json") })
 			q.Run("set-scaling-policy compute --min 0")
 			timed("s/gone", func() { q.finish(); q.awaitReason(fmt.Sprintf(" 0 of %d nodes", nodes)) })
