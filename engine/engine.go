@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -64,8 +65,10 @@ type Engine struct {
 	launcher   launch.Launcher
 	schedulers schedulers.Keeper
 	scaler     scaling.Scaler
-	loop       *evaluate.Loop
-	running    sync.WaitGroup
+	// peersLeft tells the supervisor that a node has lost its place in the tunnel.
+	peersLeft services.Signal
+	loop      *evaluate.Loop
+	running   sync.WaitGroup
 }
 
 // Start returns once the API answers. The engine runs until ctx ends or it is
@@ -74,7 +77,7 @@ func Start(ctx context.Context, options Options) (*Engine, error) {
 	if err := options.Root.Create(); err != nil {
 		return nil, fmt.Errorf("cannot prepare %s; run as its owner, or set TORTUGA_ROOT to a folder of yours: %w", options.Root, err)
 	}
-	e := &Engine{loop: evaluate.NewLoop()}
+	e := &Engine{loop: evaluate.NewLoop(), peersLeft: make(services.Signal, 1)}
 	e.schedulers.Loop = e.loop
 	var err error
 	// The store's lock comes first: it is what makes the old socket safe to replace.
@@ -121,8 +124,9 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 	port := auth.NewPort(authority, keys, root.SiteCertificates(), func() []string { return setup.Names(e.store.View()) })
 	overTLS := http.NewServeMux()
 	supervisor := &services.Supervisor{Store: e.store, Events: &e.events, Cluster: e.cluster, Repos: repo.New(ctx, e.store),
-		API: overTLS, TLS: port.Config(), NAT: nat.Table{Name: root.Label()},
-		LoaderDirs: append([]string{root.Loaders()}, options.LoaderDirs...), ResolvConf: options.ResolvConf}
+		API: overTLS, TLS: port.Config(), NAT: nat.Table{Name: root.Label()}, PeersLeft: e.peersLeft,
+		TunnelDevice: strings.ReplaceAll(root.Label(), "-", ""), // an interface's name has at most 15 characters
+		LoaderDirs:   append([]string{root.Loaders()}, options.LoaderDirs...), ResolvConf: options.ResolvConf}
 	power := &provision.Power{Provisioner: e.cluster, BMCs: &bmcs.Keeper{Lifetime: ctx, Store: e.store, Keys: keys, Answers: e.cluster.Hub.Answers}}
 	e.wireSchedulers(root, power)
 	ruleRunner := &rules.Runner{Store: e.store, Events: &e.events, Loop: e.loop, Root: root}
@@ -132,7 +136,7 @@ func (e *Engine) start(ctx context.Context, options Options) error {
 		Setup: &setup.Setup{Root: root, Keys: keys, Check: supervisor.Check, Authority: authority.PEM(), Furnish: options.Furnish, Home: options.Home}}
 	handler := admin.Handler()
 	overTLS.Handle("/", handler)
-	overTLS.Handle(api.AgentPath, server.Agents(e.store, e.cluster, e.schedulers.Greeted))
+	overTLS.Handle(api.AgentPath, server.Agents(e.store, e.cluster, e.schedulers.Greeted, supervisor.Admit))
 	if !isNew {
 		admin.Shelf.Sweep(e.store.View())
 		e.running.Go(func() {
@@ -169,6 +173,7 @@ func (e *Engine) publish(state *store.State, changes []store.Change) {
 	for _, change := range changes {
 		e.schedulers.Changed(state, change)
 		e.scaler.Changed(change)
+		e.peersLeft.Changed(change)
 		if e.launcher.Changed(state, change); !events.IsNews(change) {
 			continue
 		}

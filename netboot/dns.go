@@ -29,6 +29,8 @@ type Names interface {
 type DNS struct {
 	cluster   Names
 	forwarder *forwarder
+	// OwnOnly refuses what would be forwarded, which sends a client on to its next name server.
+	OwnOnly bool
 	// Meter counts what comes over UDP.
 	Meter Meter
 }
@@ -113,7 +115,7 @@ func (d *DNS) Reply(query *dns.Msg, client netip.Addr) *dns.Msg {
 		return newDNSReply(query, dns.RcodeRefused)
 	}
 	records, apex := d.lookUp(question.Name, client)
-	if apex == "" && d.cluster.Inside(client) {
+	if apex == "" && !d.OwnOnly && d.cluster.Inside(client) {
 		return nil
 	} else if apex == "" {
 		return newDNSReply(query, dns.RcodeRefused)

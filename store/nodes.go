@@ -14,23 +14,26 @@ import (
 // IP addresses unique.
 type Nodes struct {
 	Table[model.Node]
-	byName    *btree.Map[string, *model.Node]
-	byMAC     *btree.Map[model.MAC, *model.Node]
-	byIP      *btree.Map[uint32, *model.Node]
-	tallies   *btree.BTreeG[tally]
-	unsettled []tally
+	byName *btree.Map[string, *model.Node]
+	byMAC  *btree.Map[model.MAC, *model.Node]
+	byIP   *btree.Map[uint32, *model.Node]
+	// byTunnelIP stands apart, so that no address which a cloud gives out can clash with one.
+	byTunnelIP *btree.Map[uint32, *model.Node]
+	tallies    *btree.BTreeG[tally]
+	unsettled  []tally
 	// Unclaimed are the nodes that wait to be discovered.
 	Unclaimed Table[model.Node]
 }
 
 func newNodes() Nodes {
 	return Nodes{
-		Table:     newTable[model.Node]("nodes"),
-		byName:    new(btree.Map[string, *model.Node]),
-		byMAC:     new(btree.Map[model.MAC, *model.Node]),
-		byIP:      new(btree.Map[uint32, *model.Node]),
-		tallies:   newTallies(),
-		Unclaimed: newTable[model.Node](""),
+		Table:      newTable[model.Node]("nodes"),
+		byName:     new(btree.Map[string, *model.Node]),
+		byMAC:      new(btree.Map[model.MAC, *model.Node]),
+		byIP:       new(btree.Map[uint32, *model.Node]),
+		byTunnelIP: new(btree.Map[uint32, *model.Node]),
+		tallies:    newTallies(),
+		Unclaimed:  newTable[model.Node](""),
 	}
 }
 
@@ -51,8 +54,18 @@ func (n *Nodes) ByIP(addr netip.Addr) *model.Node {
 	if !addr.Is4() {
 		return nil
 	}
-	node, _ := n.byIP.Get(model.IPNumber(addr))
+	node, found := n.byTunnelIP.Get(model.IPNumber(addr))
+	if !found {
+		node, _ = n.byIP.Get(model.IPNumber(addr))
+	}
 	return node
+}
+
+// Tunnelled yields the nodes that have an address in the tunnel.
+func (n *Nodes) Tunnelled() iter.Seq[*model.Node] {
+	return func(yield func(*model.Node) bool) {
+		n.byTunnelIP.Scan(func(_ uint32, node *model.Node) bool { return yield(node) })
+	}
 }
 
 // Starting yields the nodes whose short names start with prefix.
@@ -80,6 +93,7 @@ func MACTaken(mac model.MAC, holder *model.Node) error {
 func (n *Nodes) fork() {
 	n.Table.fork()
 	n.Unclaimed.fork()
+	n.byTunnelIP = n.byTunnelIP.Copy()
 	n.byName, n.byMAC, n.byIP, n.tallies = n.byName.Copy(), n.byMAC.Copy(), n.byIP.Copy(), n.tallies.Copy()
 }
 
@@ -104,6 +118,11 @@ func (n *Nodes) put(record model.Record) (model.Record, error) {
 			return nil, MACTaken(nic.MAC, holder)
 		}
 	}
+	if node.TunnelIP.IsValid() {
+		if holder, taken := n.byTunnelIP.Set(model.IPNumber(node.TunnelIP), node); taken {
+			return nil, IPTaken(node.TunnelIP, holder)
+		}
+	}
 	if node.Discover {
 		n.Unclaimed.rows.Set(node.ID, node)
 	}
@@ -125,6 +144,9 @@ func (n *Nodes) remove(id model.ID) model.Record {
 		if nic.IP.IsValid() {
 			n.byIP.Delete(model.IPNumber(nic.IP))
 		}
+	}
+	if node.TunnelIP.IsValid() {
+		n.byTunnelIP.Delete(model.IPNumber(node.TunnelIP))
 	}
 	n.tally(node, -1)
 	return node

@@ -25,6 +25,7 @@ const StateDir = "var/lib/tortuga-agent"
 type agent struct {
 	*session
 	machine Machine
+	tunnel  *tunnel
 	// configuring and applying each let one run at a time: of the settings, and of Puppet.
 	configuring, applying sync.Mutex
 
@@ -52,7 +53,10 @@ func Run(ctx context.Context, stateDir, join string, machine Machine) error {
 		return err
 	}
 	defer s.close()
-	a := &agent{session: s, machine: machine, working: map[uint64]context.CancelFunc{}}
+	a := &agent{session: s, machine: machine, tunnel: newTunnel(machine, s), working: map[uint64]context.CancelFunc{}}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go a.tunnel.watch(ctx)
 	if err := a.configure(ctx); err != nil {
 		return err
 	}
@@ -82,6 +86,7 @@ func (a *agent) configure(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.tunnel.set(ctx, config.Tunnel) // first, while names still lead where they did
 	basics, files := apply(ctx, config, a.machine)
 	var problem string
 	if err := errors.Join(basics, files); err != nil {
@@ -125,7 +130,8 @@ func (a *agent) ready() api.Readiness {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	_, err := os.Stat(a.puppetPath(appliedMarker))
-	a.readiness.Puppet = err == nil
+	tunnel := a.tunnel.report.Load()
+	a.readiness.Puppet, a.readiness.Tunnel, a.readiness.Unrouted = err == nil, tunnel.down, tunnel.unrouted
 	return a.readiness
 }
 

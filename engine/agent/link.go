@@ -31,6 +31,7 @@ func (a *agent) stayConnected(ctx context.Context) error {
 		body, err := api.Connect.Open(ctx, a.client, api.None{})
 		if conn, upgraded := body.(io.ReadWriteCloser); upgraded {
 			began := time.Now()
+			a.tunnel.news.Store(false)
 			err, fresh = a.converse(ctx, api.NewWire(conn), api.Hello{Fresh: fresh, Facts: a.machine.Facts(), Leased: leasedAddresses(), Ready: a.ready(), Usage: gauge()}, gauge), false
 			if time.Since(began) > api.Heartbeat {
 				attempt = 0
@@ -64,7 +65,7 @@ func (a *agent) converse(ctx context.Context, wire *api.Wire, hello api.Hello, g
 		for wait := rand.N(api.Heartbeat); sleep(connected, wait) == nil; wait = api.Heartbeat {
 			_ = wire.Send(api.Answer{Usage: new(gauge())}) // Receive notices a broken connection
 			a.startSuccessor()
-			if !slices.Equal(leasedAddresses(), hello.Leased) {
+			if !slices.Equal(leasedAddresses(), hello.Leased) || a.tunnel.news.Load() {
 				hangUp() // the next greeting tells of them
 			}
 		}

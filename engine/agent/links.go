@@ -38,6 +38,11 @@ func (h Host) loadLinks() (saved savedLinks, err error) {
 
 func (h Host) setLinks(links []api.Link) error {
 	saved, _ := h.loadLinks() // a damaged file is replaced
+	for _, old := range saved.Links {
+		if old.Tunnel.To.IsValid() && !slices.ContainsFunc(links, func(link api.Link) bool { return link.Tunnel == old.Tunnel }) {
+			_ = netlink.RouteDel(routeOver(old.Tunnel)) // it may have gone with its link
+		}
+	}
 	saved.Retired = slices.DeleteFunc(append(saved.Retired, saved.Links...), func(old api.Link) bool {
 		return !old.Address.IsValid() || slices.ContainsFunc(links, func(link api.Link) bool { return link.Address == old.Address && link.Gateway == old.Gateway })
 	})
@@ -59,7 +64,7 @@ func (Host) Has(link api.Link) bool {
 // Restore needs no installer.
 func (h Host) Restore() error {
 	saved, err := h.loadLinks()
-	return errors.Join(err, saved.apply(h))
+	return errors.Join(err, saved.apply(h), h.restoreTunnel())
 }
 
 // apply leaves bonds and VLANs to the running system, since the first stage has
@@ -110,6 +115,10 @@ func routeOf(device netlink.Link, link api.Link) *netlink.Route {
 	return &netlink.Route{LinkIndex: device.Attrs().Index, Gw: link.Gateway.AsSlice(), Priority: 4096}
 }
 
+func routeOver(hop api.Hop) *netlink.Route {
+	return &netlink.Route{Dst: addressOf(api.Link{Address: hop.To}).IPNet, Gw: hop.Via.AsSlice(), Priority: 4096}
+}
+
 var errNoLink = errors.New("no such network interface")
 
 func findLink(wanted api.Link) (netlink.Link, error) {
@@ -156,6 +165,9 @@ func configureLink(wanted api.Link) error {
 	err = errors.Join(netlink.LinkSetUp(link), unlessThere(netlink.AddrAdd(link, addressOf(wanted))))
 	if err == nil && wanted.Gateway.IsValid() {
 		err = unlessThere(netlink.RouteAdd(routeOf(link, wanted)))
+	}
+	if err == nil && wanted.Tunnel.To.IsValid() {
+		err = unlessThere(netlink.RouteAdd(routeOver(wanted.Tunnel)))
 	}
 	if err != nil {
 		return fmt.Errorf("giving %s the address %s: %w", link.Attrs().Name, wanted.Address, err)

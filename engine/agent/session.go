@@ -13,7 +13,6 @@ import (
 	"io/fs"
 	"log/slog"
 	mathrand "math/rand/v2"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -93,7 +92,8 @@ type session struct {
 	dir         string
 	credentials atomic.Pointer[credentials]
 	// bypass flips at each failure to connect, so that a wrong proxy cannot cut a node off for good.
-	bypass atomic.Bool
+	bypass  atomic.Bool
+	outside outside
 }
 
 // openSession enrols if it has to.
@@ -143,7 +143,7 @@ func connect(c credentials) *session {
 		VerifyConnection:   func(state tls.ConnectionState) error { return verifyEngine(state.PeerCertificates, c.CAHash) },
 	}
 	transport := &http.Transport{TLSClientConfig: config, TLSHandshakeTimeout: time.Minute, ResponseHeaderTimeout: 5 * time.Minute, Proxy: s.proxy,
-		DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext}
+		DialContext: s.outside.dial}
 	s.client = &api.Client{Base: "https://" + c.Engine, HTTP: &http.Client{Transport: eitherWay{transport, s}}}
 	return s
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -39,12 +40,13 @@ func (s system) writeBasics(config api.NodeConfig) error {
 	return errors.Join(err, s.replace("etc/hostname", []byte(config.HostName+"\n"), 0o644), s.setResolver(config))
 }
 
+const resolverFile, resolverMark, ownResolver = "etc/resolv.conf", "# Written by tortuga-agent\n", ".before-tortuga"
+
 // setResolver keeps the system's own file, and puts it back when the installer no longer serves names.
 func (s system) setResolver(config api.NodeConfig) error {
-	const name, mark = "etc/resolv.conf", "# Written by tortuga-agent\n"
-	path, err := s.place(name, 0o755)
-	current, _ := s.read(name) // there may be none
-	switch own, ours := path+".before-tortuga", strings.HasPrefix(string(current), mark); {
+	path, err := s.place(resolverFile, 0o755)
+	current, _ := s.read(resolverFile) // there may be none
+	switch own, ours := path+ownResolver, strings.HasPrefix(string(current), resolverMark); {
 	case err != nil || !ours && !config.NameServer.IsValid():
 		return err
 	case !config.NameServer.IsValid():
@@ -53,8 +55,40 @@ func (s system) setResolver(config api.NodeConfig) error {
 	case !ours:
 		_ = os.Link(path, own) // the first copy stays
 	}
+	search, servers := []string{config.Search}, []string{config.NameServer.String()}
+	// In the tunnel the installer refuses all but the cluster's names, so that a cloud's own still resolve.
+	if config.Tunnel != nil {
+		search, servers = append(search, s.resolverWords(resolverFile+ownResolver, "search")...), append(servers, s.resolverWords(resolverFile+ownResolver, "nameserver")...)
+	}
 	// With the installer down, names that /etc/hosts lacks should fail quickly.
-	return s.replace(name, fmt.Appendf(nil, mark+"search %s\nnameserver %s\noptions timeout:2\n", config.Search, config.NameServer), 0o644)
+	return s.replace(resolverFile, fmt.Appendf(nil, resolverMark+"search %s\nnameserver %s\noptions timeout:2\n", strings.Join(search, " "), strings.Join(servers, "\nnameserver ")), 0o644)
+}
+
+// resolverWords are those after a keyword in a resolv.conf, unless we wrote that.
+func (s system) resolverWords(name, keyword string) (words []string) {
+	text, _ := s.read(name) // there may be none
+	if strings.HasPrefix(string(text), resolverMark) {
+		return nil
+	}
+	for line := range strings.Lines(string(text)) {
+		line, _, _ = strings.Cut(line, "#")
+		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == keyword {
+			words = append(words, fields[1:]...)
+		}
+	}
+	return words
+}
+
+// ownNameServers are those that the system came with, also behind systemd's stub.
+func (s system) ownNameServers() (servers []netip.Addr) {
+	for _, name := range []string{resolverFile, resolverFile + ownResolver, "run/systemd/resolve/resolv.conf"} {
+		for _, word := range s.resolverWords(name, "nameserver") {
+			if addr, err := netip.ParseAddr(word); err == nil {
+				servers = append(servers, addr)
+			}
+		}
+	}
+	return servers
 }
 
 // setTimeServer points whichever time service the system has at the installer.

@@ -76,8 +76,10 @@ type Link struct {
 	DHCP    bool       `json:"dhcp,omitempty"`
 	Gateway netip.Addr `json:"gateway,omitzero"`
 	// MAC is that of the card, also for a VLAN on it.
-	MAC  model.MAC `json:"mac,omitempty"`
-	VLAN int       `json:"vlan,omitempty"`
+	MAC model.MAC `json:"mac,omitempty"`
+	// Tunnel is the way to the nodes in the tunnel, if that leads over this link.
+	Tunnel Hop `json:"tunnel,omitzero"`
+	VLAN   int `json:"vlan,omitempty"`
 }
 
 // Base is the link that a VLAN is on, and any other link itself.
@@ -145,9 +147,10 @@ type NodeConfig struct {
 	// KeepProxy is for when the site's data cannot be read, which must not cut a node off.
 	KeepProxy bool `json:"keepProxy,omitempty"`
 	// Renew asks for a new key.
-	Renew      bool       `json:"renew,omitempty"`
-	Search     string     `json:"search"`
-	TimeServer netip.Addr `json:"timeServer,omitzero"`
+	Renew      bool        `json:"renew,omitempty"`
+	Search     string      `json:"search"`
+	TimeServer netip.Addr  `json:"timeServer,omitzero"`
+	Tunnel     *TunnelLink `json:"tunnel,omitempty"`
 	// Version changes whenever anything else does, but for Now.
 	Version string `json:"version"`
 }

@@ -31,6 +31,7 @@ type Node struct {
 	State           model.State      `json:"state"`
 	Tags            model.Tags       `json:"tags"`
 	Timeline        []model.Step     `json:"timeline,omitempty"`
+	TunnelIP        netip.Addr       `json:"tunnelIp,omitzero"`
 }
 
 // LastStep is the zero Step for a node without a timeline.

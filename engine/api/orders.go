@@ -47,6 +47,9 @@ type Readiness struct {
 	Problem string `json:"problem,omitempty"`
 	// Puppet is true once a run has succeeded on this system.
 	Puppet bool `json:"puppet,omitempty"`
+	// Tunnel says why its tunnel is down, and Unrouted why a network is left out of it.
+	Tunnel   string `json:"tunnel,omitempty"`
+	Unrouted string `json:"unrouted,omitempty"`
 }
 
 // Usage is how busy a node is. The percentages are of all its CPUs, its memory and its root file system.

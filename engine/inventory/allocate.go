@@ -46,6 +46,8 @@ func (a allocator) reserve(node *model.Node) error {
 			err = store.MACTaken(nic.MAC, byMAC)
 		case byIP != nil && byIP.ID != node.ID:
 			err = store.IPTaken(nic.IP, byIP)
+		case a.tx.Settings().Tunnel.Network.Contains(nic.IP):
+			err = model.Errorf(model.InvalidArgument, "IP address [%s] is in the tunnel, whose addresses Tortuga gives out; give the machine's own, or none", nic.IP)
 		default:
 			err = cmp.Or(promise(a.macs, nic.MAC, model.DuplicateMAC, "MAC address"), promise(a.addresses, nic.IP, model.NICExists, "IP address"))
 		}
@@ -106,7 +108,7 @@ func (a allocator) complete(hardware *model.HardwareProfile, node *model.Node) (
 			}
 		}
 	}
-	return nil
+	return a.tunnel(node)
 }
 
 func (a allocator) name(hardware *model.HardwareProfile, rack *int) (string, error) {

@@ -160,6 +160,8 @@ func changePlace(state *store.State, profile *model.HardwareProfile, in api.Hard
 		location := api.Location(strings.ToLower(*in.Location))
 		if profile.Remote = location == api.OffSite; !profile.Remote && location != api.OnSite {
 			return model.Errorf(model.InvalidArgument, "Unknown location %q; use local or remote", *in.Location)
+		} else if !profile.Remote && profile.Tunnelled {
+			return model.Errorf(model.InvalidArgument, "Hardware profile [%s] is in the tunnel, which is for remote nodes; first run 'disable-tunnel --hardware-profile %[1]s'", profile.Name)
 		}
 	}
 	if in.Hypervisor != nil {

@@ -55,7 +55,7 @@ func EngineAddress(state *store.State, node *model.Node, given string) (string, 
 	if err != nil {
 		host, port = given, strconv.Itoa(int(settings.Ports.API))
 	}
-	if own := InstallerAddress(state, node); host == "" && own.IsValid() {
+	if own := provisioningServer(state, node); host == "" && own.IsValid() {
 		host = own.String()
 	} else if host == "" && settings.PublicName == "" && settings.APIAddress.IsValid() {
 		host = settings.APIAddress.String()

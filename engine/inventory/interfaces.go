@@ -183,8 +183,16 @@ func ServerFor(state *store.State, node *model.Node, nic model.NIC) netip.Addr {
 	return netip.Addr{}
 }
 
-// InstallerAddress is ServerFor a node's first NIC on a provisioning network. A node without one has none.
+// InstallerAddress is the installer's address on the cluster's own networks, as a node reaches it. A remote node has none without the tunnel.
 func InstallerAddress(state *store.State, node *model.Node) netip.Addr {
+	if node.TunnelIP.IsValid() {
+		return state.Settings().Tunnel.Installer()
+	}
+	return provisioningServer(state, node)
+}
+
+// provisioningServer is ServerFor a node's first NIC on a provisioning network, if it has one.
+func provisioningServer(state *store.State, node *model.Node) netip.Addr {
 	for _, nic := range node.NICs {
 		if network := state.Networks.Get(nic.Network); network != nil && !network.Public {
 			return ServerFor(state, node, nic)

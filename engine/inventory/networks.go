@@ -176,6 +176,9 @@ func putNetwork(tx *store.Tx, network *model.Network) error {
 		}
 		return model.Errorf(model.NetworkExists, "Network [%s] overlaps the existing network [%s]; choose other addresses", network, other)
 	}
+	if tunnel := tx.Settings().Tunnel.Network; tunnel.Overlaps(network.Prefix) {
+		return model.Errorf(model.NetworkExists, "Network [%s] overlaps the tunnel's, [%s]; choose other addresses, or move the tunnel with 'enable-tunnel --network'", network, tunnel)
+	}
 	return tx.Put(network)
 }
 
@@ -207,9 +210,12 @@ func networkView(state *store.State, network *model.Network) api.Network {
 func PrivateNetworks(state *store.State) []string {
 	prefixes := []string{}
 	for network := range state.Networks.All() {
-		if !network.Public && !network.Proxied() {
+		if network.Private() {
 			prefixes = append(prefixes, network.Prefix.String())
 		}
+	}
+	if tunnel := state.Settings().Tunnel; tunnel.On() {
+		prefixes = append(prefixes, tunnel.Network.String())
 	}
 	return prefixes
 }

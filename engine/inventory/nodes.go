@@ -144,7 +144,7 @@ func nodeTests(state *store.State, in api.NodeFilter) (tests []func(*model.Node)
 func NodeView(state *store.State, node *model.Node) api.Node {
 	software := state.SoftwareProfiles.Get(node.SoftwareProfile)
 	view := api.Node{ID: node.ID, Off: node.Off, Puppet: node.Puppet, Revision: node.Revision, Name: node.Name, State: node.State, Since: node.Since, Message: cmp.Or(node.Message, node.Drain.String()), Drain: node.Drain, Scaled: node.Scaled != nil,
-		Rack: node.Rack, KernelParams: node.KernelParams,
+		Rack: node.Rack, TunnelIP: node.TunnelIP, KernelParams: node.KernelParams,
 		HardwareProfile: state.HardwareProfiles.Get(node.HardwareProfile).Name, SoftwareProfile: software.Name, Locked: software.Lock,
 		BootFrom: "Disk", Tags: tagsView(node.Tags), NICs: make([]api.NIC, len(node.NICs))}
 	if instance := state.Instances.Get(node.Instance); instance != nil {

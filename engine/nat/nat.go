@@ -1,5 +1,5 @@
 // Package nat keeps an nftables table of our own in step with the networks
-// that have NAT. The table outlives the engine, so running nodes keep their way out.
+// that have NAT, and with the tunnel. The table outlives the engine, so running nodes keep their way out.
 package nat
 
 import (
@@ -17,13 +17,26 @@ import (
 )
 
 // Plan is the cluster's provisioning networks, and those of them that have NAT.
-type Plan struct{ Networks, Masqueraded []netip.Prefix }
-
-func (p Plan) equal(other Plan) bool {
-	return slices.Equal(p.Masqueraded, other.Masqueraded) && (len(p.Masqueraded) == 0 || slices.Equal(p.Networks, other.Networks))
+type Plan struct {
+	Networks, Masqueraded []netip.Prefix
+	Tunnel                Tunnel
 }
 
-// Table is not safe for concurrent use. It changes nothing until a plan has NAT.
+// Tunnel is zero while there is none.
+type Tunnel struct {
+	Device  string
+	Network netip.Prefix
+	LeadsTo []netip.Prefix
+}
+
+func (p Plan) forwards() bool { return len(p.Masqueraded) > 0 || p.Tunnel.Device != "" }
+
+func (p Plan) equal(other Plan) bool {
+	return slices.Equal(p.Masqueraded, other.Masqueraded) && (len(p.Masqueraded) == 0 || slices.Equal(p.Networks, other.Networks)) &&
+		p.Tunnel.Network == other.Tunnel.Network && slices.Equal(p.Tunnel.LeadsTo, other.Tunnel.LeadsTo)
+}
+
+// Table is not safe for concurrent use. It changes nothing until a plan has NAT or a tunnel.
 type Table struct {
 	Name    string
 	applied Plan
@@ -41,7 +54,7 @@ const (
 
 // Apply makes the kernel follow a plan. It mends a table that a firewall reload has removed.
 func (t *Table) Apply(plan Plan) error {
-	idle := len(plan.Masqueraded)+len(t.applied.Masqueraded) == 0
+	idle := !plan.forwards() && !t.applied.forwards()
 	if idle && t.looked {
 		return nil
 	}
@@ -49,8 +62,8 @@ func (t *Table) Apply(plan Plan) error {
 	conn, table := &nftables.Conn{}, &nftables.Table{Name: t.Name, Family: nftables.TableFamilyIPv4}
 	chains, err := conn.ListChainsOfTableFamily(table.Family)
 	setting, readErr := os.ReadFile(forwarding)
-	if i := slices.IndexFunc(chains, func(chain *nftables.Chain) bool { return chain.Name == ownsForwarding && chain.Table.Name != t.Name }); i >= 0 && len(plan.Masqueraded) > 0 {
-		return fmt.Errorf("another Tortuga root turned forwarding on, and its table %s would drop these nodes' packets; turn its NAT off, turn IP forwarding on yourself, and try again", chains[i].Table.Name)
+	if i := slices.IndexFunc(chains, func(chain *nftables.Chain) bool { return chain.Name == ownsForwarding && chain.Table.Name != t.Name }); i >= 0 && plan.forwards() {
+		return fmt.Errorf("another Tortuga root turned forwarding on, and its table %s would drop these nodes' packets; turn its NAT and tunnel off, turn IP forwarding on yourself, and try again", chains[i].Table.Name)
 	}
 	chains = slices.DeleteFunc(chains, func(chain *nftables.Chain) bool { return chain.Table.Name != t.Name })
 	if idle && len(chains) == 0 {
@@ -64,20 +77,20 @@ func (t *Table) Apply(plan Plan) error {
 	}
 	t.owns = t.owns || isOff || slices.ContainsFunc(chains, func(chain *nftables.Chain) bool { return chain.Name == ownsForwarding })
 	// Forwarding is never on without the rules that guard it.
-	if len(plan.Masqueraded) == 0 && t.owns {
+	if !plan.forwards() && t.owns {
 		if err := os.WriteFile(forwarding, []byte("0\n"), 0); err != nil {
 			return explain(err)
 		}
 		t.owns = false
 	}
 	conn.DelTable(conn.AddTable(table)) // one atomic batch, whether or not it was there
-	if len(plan.Masqueraded) > 0 {
+	if plan.forwards() {
 		fill(conn, conn.AddTable(table), plan, t.owns)
 	}
 	if err := conn.Flush(); err != nil {
 		return explain(err)
 	}
-	if t.applied = plan; len(plan.Masqueraded) > 0 && isOff {
+	if t.applied = plan; plan.forwards() && isOff {
 		return explain(os.WriteFile(forwarding, []byte("1\n"), 0))
 	}
 	return nil
@@ -87,7 +100,7 @@ func explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("NAT cannot be set up (%w); it needs root and a kernel with nftables", err)
+	return fmt.Errorf("forwarding for NAT or the tunnel cannot be set up (%w); it needs root and a kernel with nftables", err)
 }
 
 func fill(conn *nftables.Conn, table *nftables.Table, plan Plan, owns bool) {
@@ -99,6 +112,9 @@ func fill(conn *nftables.Conn, table *nftables.Table, plan Plan, owns bool) {
 	accept, drop := &expr.Verdict{Kind: expr.VerdictAccept}, &expr.Verdict{Kind: expr.VerdictDrop}
 	for _, network := range plan.Networks {
 		rule(out, within(destination, network), accept) // nodes know each other by their own addresses
+	}
+	if plan.Tunnel.Device != "" {
+		rule(out, within(destination, plan.Tunnel.Network), accept)
 	}
 	for _, network := range plan.Masqueraded {
 		rule(out, within(source, network), &expr.Masq{})
@@ -115,6 +131,17 @@ func fill(conn *nftables.Conn, table *nftables.Table, plan Plan, owns bool) {
 		&expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: 4, Mask: binaryutil.NativeEndian.PutUint32(expr.CtStateBitESTABLISHED | expr.CtStateBitRELATED), Xor: make([]byte, 4)},
 		&expr.Cmp{Op: expr.CmpOpNeq, Register: 1, Data: make([]byte, 4)},
 	}, accept)
+	// The tunnel joins its nodes to each other and to the private networks, and to nothing else.
+	if tunnel := plan.Tunnel; tunnel.Device != "" {
+		from, into := onDevice(expr.MetaKeyIIFNAME, tunnel.Device), onDevice(expr.MetaKeyOIFNAME, tunnel.Device)
+		rule(through, slices.Concat(from, into), accept)
+		for _, network := range tunnel.LeadsTo {
+			rule(through, slices.Concat(from, within(destination, network)), accept)
+			rule(through, slices.Concat(into, within(source, network), cameFromThere()), accept)
+		}
+		rule(through, from, drop)
+		rule(through, into, drop)
+	}
 	for _, network := range inside {
 		rule(through, append(within(source, network), cameFromThere()...), accept)
 	}
@@ -139,6 +166,11 @@ func within(offset uint32, network netip.Prefix) []expr.Any {
 		&expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: 4, Mask: net.CIDRMask(network.Bits(), 32), Xor: make([]byte, 4)},
 		&expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: network.Addr().AsSlice()},
 	}
+}
+
+// onDevice goes by name, so that the rule holds before the interface exists.
+func onDevice(key expr.MetaKey, name string) []expr.Any {
+	return []expr.Any{&expr.Meta{Key: key, Register: 1}, &expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: append([]byte(name), 0)}}
 }
 
 // cameFromThere fails a packet from outside that claims a node's address.

@@ -47,7 +47,7 @@ func (m Member) fingerprint() string {
 	if m.Rack != nil {
 		rack = *m.Rack
 	}
-	return fmt.Sprintln(m.FQDN, m.Software, m.Hardware, m.NICs, m.Tags, m.Rack != nil, rack)
+	return fmt.Sprintln(m.FQDN, m.Software, m.Hardware, m.IP, m.NICs, m.Tags, m.Rack != nil, rack)
 }
 
 type clusterMemo struct {

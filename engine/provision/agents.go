@@ -24,11 +24,13 @@ func (p *Provisioner) Greet(id model.ID, hello api.Hello) {
 	} else if node.Off || !reflect.DeepEqual(node.Facts, facts) {
 		p.amend(id, func(node *model.Node) { node.Facts, node.Off = facts, false })
 	}
-	starting := hello.Fresh || node.State == model.Provisioned || node.State == model.Unresponsive
+	starting := hello.Fresh || node.State == model.Provisioned || node.State == model.Unresponsive || awaitsTunnel(node)
 	// A system that became Installed without Puppet gets it from an update, and not from a restart of its agent.
 	wasInstalled := (node.State == model.Installed || node.Message == fellSilent) && (node.Identity == nil || node.Identity.Invited || !p.store.View().OSKitOf(node).IsDiskless())
 	switch {
 	case node.AwaitsReinstall():
+	case hello.Ready.Tunnel != "":
+		p.settle(id, hello.Ready, starting) // Puppet waits for the greeting that follows a cure
 	case starting && !wasInstalled && !hello.Ready.Puppet && p.Puppet.Wanted(p.store.View(), node):
 		p.Saw(id, model.StagePuppet, "")
 		p.Puppet.Apply(id)
@@ -85,14 +87,14 @@ func (p *Provisioner) AfterPuppet(id model.ID, run *model.PuppetRun) {
 
 // settle records whether a node has taken its settings. starting also lifts a state that it had while away.
 func (p *Provisioner) settle(id model.ID, ready api.Readiness, starting bool) {
-	if ready.Problem != "" {
+	if problem := problemOf(ready); problem != "" {
 		// It was at work with that fault before it fell silent.
 		p.amend(id, func(node *model.Node) {
 			if node.Message == fellSilent {
 				*node = *node.Entering(model.Installed, "", time.Now().UTC())
 			}
 		})
-		p.failNow(id, nodeText(ready.Problem))
+		p.failNow(id, nodeText(problem))
 		return
 	}
 	if last := p.lastStep(id).Stage; last != model.StageReady && (starting || last != "") {
@@ -140,7 +142,7 @@ func (p *Provisioner) keepConfigured(ctx context.Context) {
 			running.Go(func() {
 				defer underWay.Delete(id)
 				ready, answered := p.reconfigure(ctx, node)
-				if node := p.store.View().Nodes.Get(id); answered && node != nil && ready.Problem != before.Problem && !p.awaitsPuppet(node) {
+				if node := p.store.View().Nodes.Get(id); answered && node != nil && ready.Problem != before.Problem && !p.awaitsPuppet(node) && !awaitsTunnel(node) {
 					p.settle(id, ready, false)
 				}
 			})

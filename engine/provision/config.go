@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"time"
 
@@ -79,20 +80,25 @@ func (p *Provisioner) outline(s *sources, node *model.Node) api.NodeConfig {
 			config.NameServer = nameServer(s.state, server)
 		}
 		if nic.IP.IsValid() {
-			config.Hosts = []string{nic.IP.String() + " " + config.HostName + " " + model.ShortName(node.Name)}
+			config.Hosts = []string{hostsLine(nic.IP, config.HostName)}
 		}
 		if server.IsValid() {
-			config.Hosts = append(config.Hosts, server.String()+" "+installer+"."+zone+" "+installer)
+			config.Hosts = append(config.Hosts, hostsLine(server, installer+"."+zone))
 		}
 		if s.state.Enabled(model.NTPComponent) && !nodefiles.Has(s.state, node, "/etc/chrony.conf", "/etc/chrony/chrony.conf") {
 			config.TimeServer = server
 		}
 	}
+	p.addTunnel(&config, s.state, node)
 	way := p.proxyFor(s, node.SoftwareProfile)
 	config.Proxy, config.KeepProxy = way.url, way.err != nil
 	text, _ := json.Marshal(config)
 	config.Version = api.Hash(fmt.Appendf(text, "%s %s %v", s.cluster.HostsVersion, nodefiles.Fingerprint(s.state, node, s.cluster), node.AwaitsReinstall()))
 	return config
+}
+
+func hostsLine(addr netip.Addr, fqdn string) string {
+	return addr.String() + " " + fqdn + " " + model.ShortName(fqdn)
 }
 
 func (p *Provisioner) programFor(s *sources, node *model.Node) string {

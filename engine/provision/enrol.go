@@ -115,7 +115,7 @@ func (p *Provisioner) UsesKey(caller *model.Node, shown model.Identity) (node *m
 			return errBadToken
 		}
 		node = new(*old)
-		shown.Invited, shown.Issued = old.Identity.Invited, tx.Now
+		shown.Invited, shown.TunnelKey, shown.Issued = old.Identity.Invited, old.Identity.TunnelKey, tx.Now
 		node.Identity = &shown
 		return tx.Put(node)
 	})

@@ -13,7 +13,10 @@ import (
 func (p *Provisioner) Zone() string { return p.store.View().Settings().DNSZone }
 
 // Inside reports whether an address is on one of the cluster's networks.
-func (p *Provisioner) Inside(addr netip.Addr) bool { return p.store.View().NetworkOf(addr) != nil }
+func (p *Provisioner) Inside(addr netip.Addr) bool {
+	state := p.store.View()
+	return state.NetworkOf(addr) != nil || state.Settings().Tunnel.Network.Contains(addr)
+}
 
 // Shared reports whether another server gives out the addresses around one.
 func (p *Provisioner) Shared(addr netip.Addr) bool { return p.store.View().NetworkOf(addr).Proxied() }
@@ -22,8 +25,13 @@ func (p *Provisioner) Shared(addr netip.Addr) bool { return p.store.View().Netwo
 func (p *Provisioner) Addresses(name string, client netip.Addr) []netip.Addr {
 	state := p.store.View()
 	node := state.NodeAt(name)
-	if node == nil {
+	switch tunnel := state.Settings().Tunnel; {
+	case node == nil:
 		return installerAlias(state, name)
+	case node.TunnelIP.IsValid():
+		return []netip.Addr{node.TunnelIP}
+	case tunnel.Network.Contains(client) && node == state.Installer():
+		return []netip.Addr{tunnel.Installer()}
 	}
 	addresses := make([]netip.Addr, 0, len(node.NICs))
 	for _, nic := range node.NICs {
@@ -80,6 +88,9 @@ func (p *Provisioner) Records(name string) []model.DNSRecord {
 // NameOf is the name of the node that holds an address, else of the oldest record that has it.
 func (p *Provisioner) NameOf(addr netip.Addr) (string, bool) {
 	state := p.store.View()
+	if tunnel := state.Settings().Tunnel; addr == tunnel.Installer() {
+		return privateName(state, addr), true
+	}
 	switch node, zone := state.Nodes.ByIP(addr), state.Settings().DNSZone; node {
 	case nil:
 		found := state.DNSNames.Find(func(name *model.DNSName) bool {

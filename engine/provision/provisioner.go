@@ -18,6 +18,7 @@ import (
 	"cluster/tortuga/engine/nodefiles"
 	"cluster/tortuga/engine/puppet"
 	"cluster/tortuga/engine/spread"
+	"cluster/tortuga/engine/wireguard"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
 )
@@ -25,6 +26,8 @@ import (
 // Provisioner is the cluster as the boot protocols and the agents see it.
 type Provisioner struct {
 	Hub *fleet.Hub
+	// TunnelKey is the installer's.
+	TunnelKey wireguard.PrivateKey
 	// These must be set before any agent calls.
 	Launcher *launch.Launcher
 	Files    *nodefiles.Keeper
@@ -35,10 +38,12 @@ type Provisioner struct {
 	root      layout.Root
 	keys      auth.Keys
 	authority *auth.Authority
-	agents    *agentFiles
-	strangers strangers
-	spreads   spread.Trees
-	started   time.Time
+	// tunnelPublic is worked out once, since every node's settings have it.
+	tunnelPublic model.TunnelKey
+	agents       *agentFiles
+	strangers    strangers
+	spreads      spread.Trees
+	started      time.Time
 	// chores are writes that packets asked for, since a packet cannot wait for one.
 	chores chan func(*store.Tx) error
 
@@ -60,7 +65,8 @@ type liveNode struct {
 
 // New makes a Provisioner that finds the agent's executables in programDir.
 func New(s *store.Store, buffer *events.Buffer, root layout.Root, keys auth.Keys, authority *auth.Authority, programDir string) *Provisioner {
-	return &Provisioner{Hub: fleet.NewHub(), store: s, events: buffer, root: root, keys: keys, authority: authority, started: time.Now(),
+	key := wireguard.PrivateKey(keys.Derive("WireGuard key of the installer"))
+	return &Provisioner{Hub: fleet.NewHub(), TunnelKey: key, tunnelPublic: key.Public(), store: s, events: buffer, root: root, keys: keys, authority: authority, started: time.Now(),
 		agents: &agentFiles{dir: programDir, cache: root.Cache()},
 		chores: make(chan func(*store.Tx) error, 1024), live: map[model.ID]*liveNode{}}
 }

@@ -59,6 +59,7 @@ func (a *Admin) Handler() http.Handler {
 	a.mux, a.strangers = http.NewServeMux(), rate.NewLimiter(rate.Every(10*time.Second), 200)
 	a.bindEngine()
 	a.bindNetworks()
+	a.bindTunnel()
 	a.bindKits()
 	a.bindProfiles()
 	a.bindNodes()

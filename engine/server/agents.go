@@ -18,7 +18,7 @@ const maxAgentRequest = 1 << 20
 
 // Agents is the API for nodes. It has no route that names a node: a token or a
 // certificate says who is calling, and speaks for that node alone.
-func Agents(s *store.Store, cluster *provision.Provisioner, greeted func(model.ID)) http.Handler {
+func Agents(s *store.Store, cluster *provision.Provisioner, greeted func(model.ID), admit func(model.TunnelKey)) http.Handler {
 	a := agents{http.NewServeMux(), s, cluster, greeted}
 	handle(a, api.GetProgram, func(w http.ResponseWriter, r *http.Request, in api.Platform) error {
 		path, err := cluster.Program(in)
@@ -56,6 +56,13 @@ func Agents(s *store.Store, cluster *provision.Provisioner, greeted func(model.I
 			_, _ = bytes.NewReader(data).WriteTo(w) // the agent checks what it got
 		}
 		return err
+	})
+	asNode(a, api.SendTunnelKey, func(w http.ResponseWriter, node *model.Node, key model.TunnelKey) error {
+		err := cluster.SetTunnelKey(node, key)
+		if err == nil {
+			admit(key) // or its first handshake would be lost
+		}
+		return reply(w)(api.None{}, err)
 	})
 	asNode(a, api.Connect, a.connect)
 	return http.MaxBytesHandler(a.mux, maxAgentRequest)

@@ -46,6 +46,7 @@ func (s *Supervisor) serve(l *listener, bound sockets) (stop func()) {
 		}
 	case dnsService:
 		server := netboot.NewDNS(s.Cluster, func() []netip.AddrPort { return *s.upstreams.Load() })
+		server.OwnOnly = l.device == s.TunnelDevice
 		l.meter = &server.Meter
 		go server.Serve(bound.udp)
 		go func() { _ = (&dns.Server{Listener: bound.tcp, Handler: server}).ActivateAndServe() }()

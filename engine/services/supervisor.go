@@ -19,6 +19,7 @@ import (
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/events"
+	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/nat"
 	"cluster/tortuga/engine/provision"
 	"cluster/tortuga/netboot"
@@ -36,6 +37,9 @@ type Supervisor struct {
 	API http.Handler
 	TLS *tls.Config
 	NAT nat.Table
+	// TunnelDevice names the tunnel's interface.
+	TunnelDevice string
+	PeersLeft    Signal
 	// LoaderDirs are searched for iPXE, shim and GRUB.
 	LoaderDirs []string
 	// ResolvConf names the upstream name servers, unless the settings do.
@@ -48,6 +52,7 @@ type Supervisor struct {
 	mu         sync.Mutex
 	listeners  []*listener
 	natProblem string
+	tunnel     tunnel
 	stopped    bool
 	closing    sync.WaitGroup
 }
@@ -57,6 +62,8 @@ func (s *Supervisor) Run(ctx context.Context) {
 	for ticks := time.Tick(2 * time.Second); ; {
 		select {
 		case <-ticks:
+			s.Sync()
+		case <-s.PeersLeft:
 			s.Sync()
 		case <-ctx.Done():
 			defer s.closing.Wait()
@@ -101,7 +108,9 @@ func (s *Supervisor) Check(tx *store.Tx) error {
 		sockets.close()
 	}
 	// Applied now, since only the kernel can tell. The Sync that follows undoes it if the write fails.
-	if plan := natPlan(tx.State); !slices.Equal(plan.Masqueraded, natPlan(tx.Before).Masqueraded) {
+	if now.Tunnel.On() && now.Tunnel != before.Tunnel {
+		return s.tryTunnel(tx)
+	} else if plan := s.natPlan(tx.State); !slices.Equal(plan.Masqueraded, s.natPlan(tx.Before).Masqueraded) {
 		if err := s.NAT.Apply(plan); err != nil && len(plan.Masqueraded) > 0 {
 			return model.Errorf(model.OperationFailed, "%v", err)
 		}
@@ -109,7 +118,10 @@ func (s *Supervisor) Check(tx *store.Tx) error {
 	return nil
 }
 
-func natPlan(state *store.State) (plan nat.Plan) {
+func (s *Supervisor) natPlan(state *store.State) (plan nat.Plan) {
+	if settings := state.Settings(); settings != nil && settings.Tunnel.On() {
+		plan.Tunnel = nat.Tunnel{Device: s.TunnelDevice, Network: settings.Tunnel.Network, LeadsTo: inventory.BehindTunnel(state)}
+	}
 	for network := range state.Networks.All() {
 		if !network.Public {
 			plan.Networks = append(plan.Networks, network.Prefix)
@@ -137,12 +149,9 @@ func (s *Supervisor) Sync() {
 		s.upstreams.Store(new(s.findUpstreams(state)))
 	}
 
-	s.natProblem = ""
-	if err := s.NAT.Apply(natPlan(state)); err != nil {
-		s.natProblem = err.Error()
-	}
+	s.syncForwarding(state)
 
-	next := wanted(state)
+	next := append(wanted(state), s.tunnelListeners(state)...)
 	for i, want := range next {
 		if old := s.find(want.endpoint); old != nil && slices.Equal(old.local, want.local) && old.ports == want.ports {
 			next[i] = old
@@ -200,10 +209,10 @@ func (s *Supervisor) Status() []api.Service {
 		}
 		list = append(list, service)
 	}
-	for _, network := range natPlan(s.Store.View()).Masqueraded {
+	for _, network := range s.natPlan(s.Store.View()).Masqueraded {
 		list = append(list, api.Service{Name: "nat", Device: anyDevice, Address: network.String(), Problem: s.natProblem})
 	}
-	return list
+	return append(list, s.tunnelStatus(s.Store.View())...)
 }
 
 // findUpstreams leaves out our own addresses, which would forward in a loop.
@@ -219,6 +228,6 @@ func (s *Supervisor) findUpstreams(state *store.State) []netip.AddrPort {
 		}
 	}
 	return slices.DeleteFunc(servers, func(server netip.AddrPort) bool {
-		return server.Port() == state.Settings().Ports.DNS && state.Nodes.ByIP(server.Addr()) == state.Installer()
+		return server.Port() == state.Settings().Ports.DNS && (state.Nodes.ByIP(server.Addr()) == state.Installer() || server.Addr() == state.Settings().Tunnel.Installer())
 	})
 }

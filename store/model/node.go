@@ -54,6 +54,8 @@ type Node struct {
 	NICs            []NIC  `json:"nics,omitempty"`
 	Rack            *int   `json:"rack,omitempty"`
 	Tags            Tags   `json:"tags,omitempty"`
+	// TunnelIP is its address in the Tunnel, which it keeps from one instance to the next.
+	TunnelIP netip.Addr `json:"tunnelIp,omitzero"`
 	// KernelParams follow those of the profiles.
 	KernelParams string `json:"kernelParams,omitempty"`
 	// ImageVersion, if set, replaces its software profile's.
@@ -160,6 +162,8 @@ type Identity struct {
 	// Invited means that the system was there before it enrolled, and has SSH host keys of its own.
 	Invited bool      `json:"invited,omitempty"`
 	Issued  time.Time `json:"issued,omitzero"`
+	// TunnelKey is here so that it ends with the enrolment.
+	TunnelKey TunnelKey `json:"tunnelKey,omitzero"`
 }
 
 // Admits reports whether a certificate's identity is this one, or a renewal of it. i may be nil.
@@ -208,6 +212,9 @@ func (n *Node) NICWith(mac MAC) (NIC, bool) {
 
 // Address is where the rest of the cluster reaches the node. It may have none.
 func (n *Node) Address() netip.Addr {
+	if n.TunnelIP.IsValid() {
+		return n.TunnelIP
+	}
 	if i := slices.IndexFunc(n.NICs, func(nic NIC) bool { return nic.IP.IsValid() }); i >= 0 {
 		return n.NICs[i].IP
 	}

@@ -41,6 +41,8 @@ type HardwareProfile struct {
 	Tags             Tags         `json:"tags,omitempty"`
 	// Remote nodes are not on the provisioning networks, and never boot from them.
 	Remote bool `json:"remote,omitempty"`
+	// Tunnelled remote nodes reach them through the Tunnel.
+	Tunnelled bool `json:"tunnelled,omitempty"`
 	// Adapter is empty for DefaultAdapter, and AdapterConfig zero for DefaultConfig.
 	Adapter       string `json:"adapter,omitempty"`
 	AdapterConfig ID     `json:"adapterConfig,omitempty"`

@@ -15,6 +15,7 @@ type Settings struct {
 	APIAddress netip.Addr `json:"apiAddress,omitzero"`
 	// PublicName is what the installer is called from outside, if that differs.
 	PublicName string `json:"publicName,omitempty"`
+	Tunnel     Tunnel `json:"tunnel,omitzero"`
 	// Installer is the node record of the machine that runs the engine. Its
 	// NICs are the provisioning interfaces.
 	Installer ID `json:"installer"`

@@ -25,7 +25,7 @@ func topics() []topic {
 		{engineGroup, []maker{setup, demoCommand, status, doctor, events, runCommand, copyCommand, ping, consoleCommand, serve, stop, kitsCommand, openAPICommand, completionCommand}},
 		{"Installer", []maker{getInstallerNode, setInstallerHostname, ucparam, makeBackup, restoreBackup, genconfig}},
 		{"Networks", []maker{addNIC, deleteNIC, addNetwork, updateNetwork, deleteNetwork, getNetwork, getNetworkList, getProvisioningNetworks,
-			setPrivateDNSZone, addDNSRecord, deleteDNSRecord, getDNSRecordList, proxyConfig}},
+			setPrivateDNSZone, addDNSRecord, deleteDNSRecord, getDNSRecordList, proxyConfig, enableTunnel, disableTunnel, getTunnel}},
 		{"Kits", []maker{installOSKit, getImageList, setImageVersion, deleteImageVersion, installKit, getKitList, getKit, deleteKit, getComponentList, enableComponent, disableComponent,
 			getComponentNodeList, getNodesWithComponent}},
 		{"Hardware profiles", []maker{createHardwareProfile, copyHardwareProfile, updateHardwareProfile, deleteHardwareProfile, getHardwareProfile, getHardwareProfileList}},

@@ -132,6 +132,9 @@ func printNode(in *invocation, node *api.Node) {
 			in.line("    Public address: %s", instance.PublicAddress)
 		}
 	}
+	if node.TunnelIP.IsValid() {
+		in.line("    Tunnel address: %s", node.TunnelIP)
+	}
 	if node.KernelParams != "" {
 		in.line("    Kernel parameters: %s", node.KernelParams)
 	}
