@@ -52,6 +52,11 @@ func PauseAutomation(tx *store.Tx) (err error) {
 		policy.DryRun = true
 		err = errors.Join(err, tx.Put(policy))
 	}
+	for member := range tx.Before.Members.All() {
+		member = new(*member)
+		member.Restored = true
+		err = errors.Join(err, tx.Put(member))
+	}
 	for rule := range tx.Before.Rules.All() {
 		rule = new(*rule)
 		rule.Disabled = true

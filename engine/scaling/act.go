@@ -28,11 +28,11 @@ func (e *evaluation) keepBooks(v *survey) (changed bool, err error) {
 		// One that never came up may be on though it counts as off, so it gets one order to stop.
 		case !o.Scaled.Launched && o.Off && (o.Scaled.Ready || o.Drain.Is(model.ToHold) || e.toldToStop(o, v.now)):
 			node = released(node)
-		case o.Drain != nil && o.Drain.For == e.policy.ID && o.seen.State == schedulers.Busy && o.State == model.Installed && o.Scaled.Ready && v.count <= e.policy.Max:
+		case o.Drain != nil && o.Drain.For == e.policy.ID && o.seen.State == schedulers.Busy && o.State == model.Installed && o.Scaled.Ready && v.exceeds(v.count, v.cost) == "":
 			node, spared = node.Draining(nil), append(spared, o.Name)
 		case o.phase == serving && !o.Scaled.Ready:
 			node = rescaled(node, func(s *model.Scaled) { s.Ready, s.Refused = true, false })
-			e.pauses[o.HardwareProfile] = pause{until: e.pauses[o.HardwareProfile].until, cause: e.pauses[o.HardwareProfile].cause}
+			v.welcome(o)
 		}
 		if node != o.Node {
 			before, after = append(before, o.Node), append(after, node)
@@ -61,6 +61,20 @@ func (e *evaluation) keepBooks(v *survey) (changed bool, err error) {
 		e.tell(e.policy, "Keeping "+model.Fold(spared)+", where a job began just before the drain")
 	}
 	return true, err
+}
+
+// welcome takes a node that has come up as a sign that its source works, unless it is too small for all the jobs that it came for.
+func (v *survey) welcome(o *own) {
+	suits := func(size model.Size) bool {
+		return slices.ContainsFunc(v.waiting(), func(demand schedulers.Demand) bool { return fits(size, &demand.Shape) })
+	}
+	if i := v.rank(o); i < len(v.policy.Sources) && o.seen.State == schedulers.Idle && suits(v.policy.Sources[i].Size) && !suits(cmp.Or(o.seen.Size, o.Facts.Size())) {
+		v.fail(o.HardwareProfile, "it gave a smaller node than before", true, v.now)
+		return
+	}
+	paused := v.pauses[o.HardwareProfile]
+	paused.failures = 0
+	v.pauses[o.HardwareProfile] = paused
 }
 
 // learn keeps the largest size, since an adapter may fall back to smaller types, and a size too small would strand large jobs.
@@ -114,7 +128,7 @@ func (e *evaluation) end(ending ending) {
 	deed += model.Clip(model.Fold(inventory.NamesOf(nodes)), 300)
 	err := e.act(action, deed, ending.reason, func(tx *store.Tx) (err error) {
 		if drain.Purpose == model.ToDelete {
-			err = inventory.CheckMayLeave(tx.State, nodes, false)
+			err = inventory.CheckMayLeave(tx.State, nodes, ending.nodes[0].phase == failed)
 		}
 		for _, old := range nodes {
 			node := tx.Nodes.Get(old.ID)

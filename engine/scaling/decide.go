@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"cluster/tortuga/engine/catalog"
 	"cluster/tortuga/engine/inventory"
 	"cluster/tortuga/engine/schedulers"
 	"cluster/tortuga/store/model"
@@ -44,8 +45,21 @@ func (v *survey) decide() (p plan) {
 	}
 	packed := &packing{supply: newSupply(v), onto: map[*own][]schedulers.Shape{}}
 	packed.bins = v.bins(packed.supply)
-	v.grow(&p, packed)
+	if catalog.Plays(v.State, catalog.SchedulerOf(v.State, v.queue.ID), v.queue.ID, model.Compute) {
+		v.grow(&p, packed)
+	} else {
+		p.holdups = []string{"Starting nothing, because the scheduler's component is disabled on the software profile"}
+	}
 	v.shrink(&p, packed)
+	var held []*model.Node
+	for _, o := range v.own {
+		if o.phase == aside && !o.Drain.Is(model.ToReboot) {
+			held = append(held, o.Node)
+		}
+	}
+	if held != nil {
+		p.holdups = append(p.holdups, "Keeping and counting "+model.Fold(inventory.NamesOf(held))+", which an admin has stopped, drained or told to reinstall")
+	}
 	return p
 }
 
@@ -54,13 +68,12 @@ func (v *survey) remember() {
 	jobless := map[model.ID]time.Time{}
 	for _, o := range v.own {
 		switch {
-		case o.phase == coming:
-			v.awaited = v.now
 		case o.phase == failed && !o.Scaled.Launched:
-			v.pauses[o.ID] = pause{until: v.now.Add(longPause)}
+			v.failMachine(o.Node, v.now)
 		case o.phase == failed && !o.Scaled.Ready:
 			cause, _, _ := strings.Cut(o.why, "; ")
-			v.fail(o.HardwareProfile, cause, o.Instance != 0, v.now)
+			// A refusal comes at once. One that took longer has had an instance, even if that is destroyed by now.
+			v.fail(o.HardwareProfile, cause, o.Instance != 0 || o.Since.Sub(o.Scaled.Since) > 2*time.Minute, v.now)
 		case (o.phase == serving || o.phase == unusable) && o.seen.State != schedulers.Busy:
 			jobless[o.ID] = cmp.Or(v.jobless[o.ID], v.now)
 		}
@@ -104,10 +117,10 @@ func (v *survey) rank(o *own) int {
 // demand leaves out the jobs that are snubbed, and counts those of one shape together where the first of them stands.
 func (v *survey) demand() (list []schedulers.Demand) {
 	at := map[schedulers.Shape]int{}
-	for _, demand := range v.reading.Demand {
+	for _, demand := range v.waiting() {
 		if i, known := at[demand.Shape]; known {
 			list[i].Jobs += demand.Jobs
-		} else if demand.Queue == v.queue.Name {
+		} else {
 			at[demand.Shape], list = len(list), append(list, demand)
 		}
 	}
@@ -153,79 +166,11 @@ func (v *survey) grow(p *plan, packed *packing) {
 	add(from, fmt.Sprintf("for the minimum of %d", v.policy.Min))
 
 	// A guess could start a thousand nodes where ten would do.
-	if from = s.mark(); s.unknown != nil && v.count+from < v.policy.Max && s.barred(s.unknown) == "" &&
-		!slices.ContainsFunc(v.own, func(o *own) bool { return o.phase == coming && o.HardwareProfile == s.unknown.ID }) &&
-		!slices.ContainsFunc(s.taken, func(o offer) bool { return o.hardware == s.unknown }) {
+	if from = s.mark(); s.unknown != nil && v.count+from < v.policy.Max && s.barred(s.unknown) == "" && s.trying[s.unknown.ID] == 0 {
 		s.take(offer{hardware: s.unknown})
 		add(from, fmt.Sprintf("for %s waiting, and to learn its size", model.Plural(waiting, "job")))
 	}
 	if p.holdups = slices.Sorted(maps.Keys(hindered)); len(v.snubbed) > 0 {
 		p.holdups = append(p.holdups, "Some jobs get no node for an hour, because the scheduler left idle those that seemed to fit them")
-	}
-}
-
-func (v *survey) shrink(p *plan, packed *packing) {
-	// What is over a limit is worked out without the nodes that are leaving already.
-	count, cost, working, spare := 0, 0.0, v.counting(serving, coming), inventory.Staying(v.State, v.queue.ID)-v.queue.MinNodes
-	for _, o := range v.own {
-		if o.phase != leaving {
-			count, cost = count+1, cost+o.cost
-		}
-	}
-	wanted := map[*own]bool{}
-	for _, b := range packed.bins {
-		wanted[b.own] = b.wanted
-	}
-	for _, o := range slices.Backward(v.own) {
-		since, jobless := v.jobless[o.ID]
-		idle, reason := v.now.Sub(since), ""
-		switch ignored := v.now.Sub(v.awaited) > patience && idle > max(v.policy.Idle, patience); {
-		case o.phase == failed:
-			cause, _, _ := strings.Cut(o.why, "; ")
-			reason = "failed (" + cause + ")"
-		case !jobless && (o.phase != coming || o.Scaled.Ready):
-		case count > v.policy.Max:
-			reason = fmt.Sprintf("above the maximum of %d", v.policy.Max)
-		case v.policy.MaxCost > 0 && cost > v.policy.MaxCost+1e-9 && o.cost > 0:
-			reason = fmt.Sprintf("above the cap of %g an hour", v.policy.MaxCost)
-		case o.phase == unusable && idle > max(v.policy.Idle, patience):
-			reason = "down or closed in the scheduler, and without a job"
-		case o.phase != serving || working <= v.policy.Min:
-		case !wanted[o] && idle >= v.policy.Idle:
-			reason = fmt.Sprintf("idle for %s", v.policy.Idle)
-		case wanted[o] && ignored:
-			reason = "idle, though jobs wait that seem to fit"
-			v.snub(packed.onto[o])
-		}
-		if reason == "" {
-			continue
-		} else if o.Scaled.Launched && v.queue.MinNodes > 0 && spare <= 0 {
-			p.holdups = append(p.holdups, fmt.Sprintf("Some nodes stay, because the software profile's --min-nodes is %d", v.queue.MinNodes))
-			continue
-		}
-		if count, cost = count-1, cost-o.cost; o.phase == serving || o.phase == coming {
-			working--
-		}
-		if o.Scaled.Launched {
-			spare--
-		}
-		i := slices.IndexFunc(p.endings, func(e ending) bool { return e.reason == reason && e.nodes[0].Scaled.Launched == o.Scaled.Launched })
-		if i < 0 {
-			i, p.endings = len(p.endings), append(p.endings, ending{reason: reason})
-		}
-		p.endings[i].nodes = append(p.endings[i].nodes, o)
-	}
-}
-
-// snub keeps jobs that wait for something we cannot see from having nodes started over and over.
-func (v *survey) snub(shapes []schedulers.Shape) {
-	for _, shape := range shapes {
-		jobs := 0
-		for _, demand := range v.reading.Demand {
-			if demand.Shape == shape {
-				jobs += demand.Jobs
-			}
-		}
-		v.snubbed[shape] = snub{jobs, v.now.Add(longPause)}
 	}
 }

@@ -14,8 +14,8 @@ import (
 type memory struct {
 	// jobless has since when each of its nodes has been seen without a job.
 	jobless map[model.ID]time.Time
-	// awaited is when a node was last on its way.
-	awaited time.Time
+	// passedOver has since when each has been idle beside a job that seems to fit, with no other node on its way.
+	passedOver map[model.ID]time.Time
 	// pauses are those of hardware profiles, and of machines that failed to come up.
 	pauses map[model.ID]pause
 	// snubbed are waiting jobs that their scheduler did not put on nodes that seemed to fit.
@@ -67,6 +67,19 @@ func (m *memory) fail(hardware model.ID, cause string, billed bool, now time.Tim
 		p.failures++
 	}
 	m.pauses[hardware] = p
+}
+
+// failMachine leaves a machine alone. A second in a row pauses its whole hardware profile, whose BMCs may all be out of reach.
+func (m *memory) failMachine(node *model.Node, now time.Time) {
+	if now.Before(m.pauses[node.ID].until) {
+		return
+	}
+	m.pauses[node.ID] = pause{until: now.Add(longPause)}
+	p := m.pauses[node.HardwareProfile]
+	if p.failures++; p.failures > 1 {
+		p.until, p.cause = now.Add(shortPause), "its machines do not come up"
+	}
+	m.pauses[node.HardwareProfile] = p
 }
 
 // log is the part of a memory that clients read.

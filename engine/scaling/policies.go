@@ -148,7 +148,7 @@ func Delete(tx *store.Tx, in api.PolicyDeletion) (api.None, error) {
 		}
 	}
 	if left != nil && !in.KeepNodes {
-		return api.None{}, model.Errorf(model.OperationFailed, "The policy still has %s; run 'set-scaling-policy %s --min 0 --max 0 --no-dry-run' and wait until they have gone, or use --keep-nodes to leave them running",
+		return api.None{}, model.Errorf(model.OperationFailed, "The policy still has %s; run 'set-scaling-policy %s --min 0 --max 0 --no-dry-run' and wait until they have gone, which those that you have stopped or drained do not, or use --keep-nodes to leave them running",
 			model.Plural(len(left), "node"), in.Queue)
 	}
 	tx.Delete(policy)

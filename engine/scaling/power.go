@@ -19,7 +19,7 @@ func (e *evaluation) power(ctx context.Context, v *survey) {
 	var on, off []*model.Node
 	powering := map[powerOrder]time.Time{}
 	for _, o := range v.own {
-		order := powerOrder{o.ID, o.phase == coming && o.Off && o.Wipe == nil}
+		order := powerOrder{o.ID, o.phase == coming && o.Off && !e.policy.DryRun && v.queue.Lock == model.Unlocked}
 		if o.Scaled.Launched || !order.on && (!o.Drain.Is(model.ToStop) || !o.Drain.Empty) {
 			continue
 		}

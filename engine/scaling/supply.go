@@ -3,7 +3,6 @@ package scaling
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"cluster/tortuga/engine/schedulers"
@@ -26,6 +25,11 @@ type supply struct {
 	// launched counts the instances among them, and chosen has the machines.
 	launched int
 	chosen   map[*model.Node]bool
+	// cursors are how far each source's machines have been searched for searched.
+	cursors  map[model.ID]int
+	searched *schedulers.Shape
+	// trying has the sources that have a node on its way.
+	trying map[model.ID]int
 	// sizes are zero for sources whose nodes' size is not known yet.
 	sizes map[model.ID]model.Size
 	// unknown is such a source that a job could have used. No dearer one is tried until it is known.
@@ -35,7 +39,13 @@ type supply struct {
 }
 
 func newSupply(v *survey) *supply {
-	s := &supply{survey: v, chosen: map[*model.Node]bool{}, sizes: map[model.ID]model.Size{}, spent: []float64{v.cost}}
+	s := &supply{survey: v, chosen: map[*model.Node]bool{}, sizes: map[model.ID]model.Size{}, spent: []float64{v.cost},
+		cursors: map[model.ID]int{}, trying: map[model.ID]int{}}
+	for _, o := range v.own {
+		if o.phase == coming {
+			s.trying[o.HardwareProfile]++
+		}
+	}
 	for _, source := range v.policy.Sources {
 		if source.Settings == v.settings[source.Hardware] {
 			s.sizes[source.Hardware] = source.Size
@@ -49,7 +59,9 @@ func newSupply(v *survey) *supply {
 func (s *supply) mark() int { return len(s.taken) }
 
 func (s *supply) undo(mark int) {
+	clear(s.cursors)
 	for _, o := range s.taken[mark:] {
+		s.trying[o.hardware.ID]--
 		if delete(s.chosen, o.machine); o.machine == nil {
 			s.launched--
 		}
@@ -58,6 +70,7 @@ func (s *supply) undo(mark int) {
 }
 
 func (s *supply) take(o offer) {
+	s.trying[o.hardware.ID]++
 	if s.taken, s.spent = append(s.taken, o), append(s.spent, s.spent[len(s.taken)]+o.hardware.Cost); o.machine == nil {
 		s.launched++
 	} else {
@@ -72,7 +85,6 @@ func (s *supply) sizeOf(node *model.Node) model.Size {
 
 // next is a node that takes a part of a job, or without a shape any node. It is nil if there is none.
 func (s *supply) next(shape *schedulers.Shape) *bin {
-	fits := func(size model.Size) bool { return shape == nil || (&bin{free: size}).room(*shape) > 0 }
 	if s.obstacles = s.obstacles[:0]; s.count+len(s.taken) >= s.policy.Max {
 		s.obstacles = append(s.obstacles, fmt.Sprintf("the maximum is %s", model.Plural(s.policy.Max, "node")))
 		return nil
@@ -83,15 +95,16 @@ func (s *supply) next(shape *schedulers.Shape) *bin {
 		switch {
 		case obstacle != "":
 		case !launches(hardware):
-			i := slices.IndexFunc(s.off, func(n *model.Node) bool { return n.HardwareProfile == hardware.ID && !s.chosen[n] && fits(s.sizeOf(n)) })
-			if obstacle = "has no machine left that is off and large enough"; i >= 0 {
-				o.machine, size, obstacle = s.off[i], s.sizeOf(s.off[i]), ""
+			if o.machine = s.machine(hardware, shape); o.machine == nil {
+				obstacle = "has no machine left that is off and large enough"
+			} else {
+				size = s.sizeOf(o.machine)
 			}
 		case size.CPUs == 0 && shape != nil:
 			s.unknown = cmp.Or(s.unknown, hardware)
 			s.obstacles = append(s.obstacles, "the size of the nodes of "+hardware.Name+" is not known until one is up")
 			return nil
-		case !fits(size):
+		case !fits(size, shape):
 			obstacle = "has too small nodes"
 		}
 		if obstacle == "" {
@@ -103,16 +116,36 @@ func (s *supply) next(shape *schedulers.Shape) *bin {
 	return nil
 }
 
+// fits is true of any size without a shape.
+func fits(size model.Size, shape *schedulers.Shape) bool {
+	return shape == nil || (&bin{free: size}).room(*shape) > 0
+}
+
+func (s *supply) machine(hardware *model.HardwareProfile, shape *schedulers.Shape) *model.Node {
+	if shape != s.searched {
+		clear(s.cursors)
+		s.searched = shape
+	}
+	for ; s.cursors[hardware.ID] < len(s.off); s.cursors[hardware.ID]++ {
+		if node := s.off[s.cursors[hardware.ID]]; node.HardwareProfile == hardware.ID && !s.chosen[node] && fits(s.sizeOf(node), shape) {
+			return node
+		}
+	}
+	return nil
+}
+
 // barred says why a source can give no node now, of any size.
 func (s *supply) barred(hardware *model.HardwareProfile) string {
-	const rounding = 1e-9
 	switch paused := s.pauses[hardware.ID]; {
 	case s.now.Before(paused.until):
 		return fmt.Sprintf("is left alone until %s (%s)", paused.until.Format(time.TimeOnly), paused.cause)
+	// A job of many nodes could not be tried with one, so that ends too.
+	case paused.failures > 0 && launches(hardware) && s.trying[hardware.ID] > 0 && s.now.Before(paused.until.Add(longPause)):
+		return "is tried with one node, since its last ones failed"
 	case isUnpriced(s.policy, hardware):
 		return "has no cost set"
-	case s.policy.MaxCost > 0 && s.spent[len(s.taken)]+hardware.Cost > s.policy.MaxCost+rounding:
-		return fmt.Sprintf("would pass the cap of %g an hour", s.policy.MaxCost)
+	case s.exceeds(0, s.spent[len(s.taken)]+hardware.Cost) != "":
+		return "would pass " + s.exceeds(0, s.spent[len(s.taken)]+hardware.Cost)
 	case launches(hardware) && s.queue.MaxNodes > 0 && s.Nodes.InProfile(s.queue.ID)+s.launched >= s.queue.MaxNodes:
 		return fmt.Sprintf("would pass the software profile's --max-nodes of %d", s.queue.MaxNodes)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"cluster/tortuga/engine/api"
@@ -20,11 +21,13 @@ const (
 	coming phase = iota
 	// failed never came up, or has lost its instance.
 	failed
+	// doubtful was refused its power-on, which may have worked all the same.
+	doubtful
 	serving
 	// unusable has been up, and is now down or closed.
 	unusable
 	leaving
-	// aside is an admin's for now: held, stopped, or being restarted.
+	// aside is an admin's for now: held, stopped, or being restarted or reinstalled.
 	aside
 )
 
@@ -76,7 +79,7 @@ func (s *Scaler) survey(state *store.State, policy *model.Policy, reading *sched
 		case !node.Off:
 			v.others = append(v.others, node)
 		// A boot would set off a pending wipe.
-		case node.State == model.Installed && node.Drain == nil && node.Wipe == nil && node.Instance == 0 && !v.now.Before(v.pauses[node.ID].until) &&
+		case (node.State == model.Installed || node.State == model.Unresponsive) && node.Drain == nil && node.Wipe == nil && node.Instance == 0 && !v.now.Before(v.pauses[node.ID].until) &&
 			v.now.Sub(s.Presence(node.ID).Heard) > coolDown && s.Machines.CanStart(state, node):
 			v.off = append(v.off, node)
 		}
@@ -109,7 +112,7 @@ func (v *survey) phaseOf(o *own) (_ phase, why string) {
 	switch {
 	case o.Leaving() || o.Drain.Is(model.ToStop):
 		return leaving, ""
-	case o.Drain != nil || o.Off && (o.Scaled.Ready || o.Scaled.Launched):
+	case o.Drain != nil, o.Off && (o.Scaled.Ready || o.Scaled.Launched), o.AwaitsReinstall() && (o.Scaled.Ready || !o.Scaled.Launched):
 		return aside, ""
 	case instance != nil && instance.Lost && member != nil && member.Standing == model.Downed:
 		return failed, o.Message
@@ -123,8 +126,10 @@ func (v *survey) phaseOf(o *own) (_ phase, why string) {
 		return failed, o.Message
 	case v.now.Sub(o.Scaled.Since) > v.policy.BootTimeout:
 		return failed, fmt.Sprintf("its scheduler did not have it up after %s", v.policy.BootTimeout)
-	case o.Scaled.Refused:
-		return aside, ""
+	case o.Scaled.Refused && o.Off && v.now.Sub(o.Scaled.Since) > patience:
+		return failed, "it could not be powered on"
+	case o.Scaled.Refused && o.Off:
+		return doubtful, ""
 	}
 	return coming, ""
 }
@@ -140,6 +145,22 @@ func (v *survey) counting(phases ...phase) (count int) {
 	return count
 }
 
+// waiting has the queue's demand.
+func (v *survey) waiting() []schedulers.Demand {
+	return slices.DeleteFunc(slices.Clone(v.reading.Demand), func(demand schedulers.Demand) bool { return demand.Queue != v.queue.Name })
+}
+
+// exceeds says which limit some nodes are above, if any.
+func (v *survey) exceeds(count int, cost float64) string {
+	switch {
+	case count > v.policy.Max:
+		return fmt.Sprintf("the maximum of %s", model.Plural(v.policy.Max, "node"))
+	case v.policy.MaxCost > 0 && cost > v.policy.MaxCost+1e-9: // sums of cents are not exact
+		return fmt.Sprintf("the cap of %g an hour", v.policy.MaxCost)
+	}
+	return ""
+}
+
 func (v *survey) sample() api.Sample {
 	sample := api.Sample{Time: v.now.UTC(), Nodes: v.count, Coming: v.counting(coming), HourlyCost: math.Round(v.cost*1e6) / 1e6}
 	for _, o := range v.own {
@@ -147,10 +168,8 @@ func (v *survey) sample() api.Sample {
 			sample.Busy++
 		}
 	}
-	for _, demand := range v.reading.Demand {
-		if demand.Queue == v.queue.Name {
-			sample.Waiting += demand.Jobs
-		}
+	for _, demand := range v.waiting() {
+		sample.Waiting += demand.Jobs
 	}
 	return sample
 }

@@ -11,14 +11,16 @@ import (
 	"cluster/tortuga/store/model"
 )
 
-// finishDrains marks the nodes whose jobs have ended, and deletes those that were drained for that.
-func (k *Keeper) finishDrains(ctx context.Context, isEmpty func(*store.State, *model.Node) bool) {
+// finishDrains marks whether a scheduler's draining nodes have jobs, and deletes the empty ones that were drained for that.
+func (k *Keeper) finishDrains(ctx context.Context, scheduler model.ID, isEmpty func(*store.State, *model.Node) bool) {
 	deletable := func(state *store.State, node *model.Node) bool {
 		return node.Drain.Is(model.ToDelete) && state.SoftwareProfiles.Get(node.SoftwareProfile).Lock == model.Unlocked
 	}
 	due := func(state *store.State) (nodes []*model.Node) {
 		for node := range state.Nodes.Around(store.Group{Drain: true}) {
-			if node.Drain != nil && (!node.Drain.Empty || deletable(state, node)) && isEmpty(state, node) {
+			if node.Drain == nil || cmp.Or(state.MemberOf(node.ID), &model.Member{Scheduler: outsiders}).Scheduler != scheduler {
+				continue
+			} else if empty := isEmpty(state, node); empty != node.Drain.Empty || empty && deletable(state, node) {
 				nodes = append(nodes, node)
 			}
 		}
@@ -31,10 +33,10 @@ func (k *Keeper) finishDrains(ctx context.Context, isEmpty func(*store.State, *m
 	var deleted []*model.Node
 	err := k.Store.Update(func(tx *store.Tx) (err error) {
 		for _, node := range due(tx.State) {
-			if drain := *node.Drain; deletable(tx.State, node) {
+			drain := *node.Drain
+			if drain.Empty = isEmpty(tx.State, node); drain.Empty && deletable(tx.State, node) {
 				deleted, err = append(deleted, node), cmp.Or(err, inventory.Remove(tx, node, ""))
 			} else {
-				drain.Empty = true
 				err = cmp.Or(err, tx.Put(node.Draining(&drain)))
 			}
 		}

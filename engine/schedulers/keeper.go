@@ -73,7 +73,7 @@ func (k *Keeper) Checks(state *store.State) map[model.ID]evaluate.Check {
 	}
 	if state.Nodes.Count(store.Group{Drain: true}) > 0 {
 		checks[outsiders] = func(ctx context.Context) time.Duration {
-			k.finishDrains(ctx, func(state *store.State, node *model.Node) bool { return state.MemberOf(node.ID) == nil })
+			k.finishDrains(ctx, outsiders, func(*store.State, *model.Node) bool { return true })
 			return restful
 		}
 	}
@@ -85,7 +85,7 @@ func (k *Keeper) Checks(state *store.State) map[model.ID]evaluate.Check {
 	return checks
 }
 
-// outsiders is the ID of no record.
+// outsiders stands for the scheduler of the nodes that are in none.
 const outsiders model.ID = 0
 
 // Changed hears of each write, and must not wait.

@@ -74,6 +74,7 @@ func callOffRolls(tx *store.Tx, nodes []*model.Node) (err error) {
 // stopRoll leaves the nodes that were told to restart drained, and resumes those that were not.
 func stopRoll(tx *store.Tx, request *model.Request, cause string) (err error) {
 	var held []string
+	err = resumeOff(tx, request)
 	for _, node := range batchOf(tx.State, request) {
 		var drain *model.Drain
 		if !node.Drain.Is(model.ToReboot) {
@@ -91,14 +92,24 @@ func stopRoll(tx *store.Tx, request *model.Request, cause string) (err error) {
 		model.Plural(len(request.Roll.Waiting), "node"), strings.ReplaceAll(cause, "; ", ", "), next))))
 }
 
-// batchOf passes over nodes that an admin has deleted since.
+// batchOf passes over nodes that an admin has deleted or shut down since.
 func batchOf(state *store.State, request *model.Request) (nodes []*model.Node) {
 	for _, id := range request.Roll.Batch {
-		if node := state.Nodes.Get(id); node != nil && !node.Leaving() {
+		if node := state.Nodes.Get(id); node != nil && !node.Leaving() && !node.Off {
 			nodes = append(nodes, node)
 		}
 	}
 	return nodes
+}
+
+// resumeOff ends the drains of the batch's nodes that have been shut down.
+func resumeOff(tx *store.Tx, request *model.Request) (err error) {
+	for _, id := range request.Roll.Batch {
+		if node := tx.Nodes.Get(id); node != nil && node.Off && node.Drain.Is(model.ToReboot) {
+			err = cmp.Or(err, tx.Put(node.Draining(nil)))
+		}
+	}
+	return err
 }
 
 // roll takes one step, if one is due.
@@ -149,6 +160,9 @@ func putRoll(tx *store.Tx, old *model.Request, change func(*model.Roll)) error {
 
 // nextBatch passes over nodes that have left the scheduler's service since, as a policy's do.
 func nextBatch(tx *store.Tx, request *model.Request) (err error) {
+	if err := resumeOff(tx, request); err != nil {
+		return err
+	}
 	var batch []*model.Node
 	waiting := request.Roll.Waiting
 	for ; len(waiting) > 0 && len(batch) < request.Roll.Size; waiting = waiting[1:] {

@@ -42,7 +42,7 @@ func (r *round) run(ctx context.Context) {
 		r.read(ctx)
 	}
 	if r.reading != nil {
-		r.finishDrains(ctx, r.isEmpty)
+		r.finishDrains(ctx, r.scheduler.ID, r.isEmpty)
 	}
 }
 
@@ -176,7 +176,7 @@ func (r *round) due(state *store.State, verb Verb) (members []*model.Member) {
 			continue
 		} else if verb == Join {
 			member = new(*member)
-			member.Host, member.Installed = catalog.HostOf(state, node), node.Since
+			member.Host, member.Installed, member.Restored = catalog.HostOf(state, node), node.Since, false
 		}
 		members = append(members, member)
 	}
@@ -195,19 +195,21 @@ func (r *round) due(state *store.State, verb Verb) (members []*model.Member) {
 
 // next is the verb that a member is due, if any.
 func (r *round) next(state *store.State, member *model.Member, node *model.Node, belongs bool) Verb {
-	if node == nil || node.State == model.Deleted {
+	seen, gone := r.reading.Nodes[member.Host.Name], node == nil || node.State == model.Deleted
+	if member.Restored && seen.State == Busy && (gone || isOff(state, node)) {
+		return "" // those may be the jobs of a node that has had its name since
+	} else if gone {
 		return Leave
 	}
-	seen := r.reading.Nodes[member.Host.Name]
 	belongs = belongs && model.ShortName(node.Name) == member.Host.Name
 	dead := r.isDead(state, node)
 	// No write says that jobs have ended, or that an agent or a daemon has come or gone.
-	if node.Drain != nil && !node.Drain.Empty || !belongs || member.Standing != model.Downed && isOff(state, node) ||
+	if node.Drain != nil && !(node.Drain.Empty && node.Drain.Is(model.ToHold)) || !belongs || member.Standing != model.Downed && isOff(state, node) ||
 		!dead && node.Drain == nil && !seen.Up() && time.Since(r.Presence(node.ID).Began) < time.Hour {
 		r.waiting = true
 	}
 	switch {
-	case !belongs && (dead || member.Standing == model.Drained && seen.State != Busy && (seen.Closed || !seen.Up())):
+	case !belongs && (dead || r.isDrained(member)):
 		return Leave
 	case dead && member.Standing == model.Downed:
 		return ""
@@ -217,7 +219,7 @@ func (r *round) next(state *store.State, member *model.Member, node *model.Node,
 		if member.Standing != model.Drained || seen.Up() && !seen.Closed { // someone has opened it behind our back
 			return Drain
 		}
-	case r.isFit(node) && (member.Standing != model.Joined || seen.State == "" || !member.Installed.Equal(node.Since) || member.Host != catalog.HostOf(state, node)):
+	case r.isFit(node) && (member.Standing != model.Joined || member.Restored || seen.State == "" || !member.Installed.Equal(node.Since) || member.Host != catalog.HostOf(state, node)):
 		return Join
 	}
 	return ""
@@ -250,9 +252,10 @@ func isOff(state *store.State, node *model.Node) bool {
 
 func (r *round) isEmpty(state *store.State, node *model.Node) bool {
 	member := state.Member(r.scheduler.ID, node.ID)
-	if member == nil {
-		return false
-	}
+	return member.Standing == model.Downed && r.isDead(state, node) || r.isDrained(member)
+}
+
+func (r *round) isDrained(member *model.Member) bool {
 	seen := r.reading.Nodes[member.Host.Name]
-	return member.Standing == model.Downed && r.isDead(state, node) || member.Standing == model.Drained && seen.State != Busy && (seen.Closed || !seen.Up())
+	return member.Standing == model.Drained && seen.State != Busy && (seen.Closed || !seen.Up())
 }

@@ -102,6 +102,8 @@ type Member struct {
 	Node      ID       `json:"node"`
 	Host      Host     `json:"host"`
 	Standing  Standing `json:"standing"`
+	// Restored means that it comes from a backup, and its agent has not been seen since.
+	Restored bool `json:"restored,omitempty"`
 	// Installed tells one time that the node became Installed from the next.
 	Installed time.Time `json:"installed,omitzero"`
 }

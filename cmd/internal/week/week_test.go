@@ -48,6 +48,7 @@ type site struct {
 	batch  batch.State
 	// machines are those that run and are billed, by their nodes.
 	machines map[model.ID]*machine
+	deadBMCs bool
 	// faults is how often things go wrong, where 1 is a bad week.
 	faults                   float64
 	outageEnds, shortageEnds time.Time

@@ -144,7 +144,7 @@ func (s *site) power(session *store.Session, spec string, on bool) (report api.P
 		nodes, err := inventory.SelectCompute(tx.State, spec)
 		s.locked(func() {
 			for _, node := range nodes {
-				refused, lost := (on || !node.Off) && s.happens(0.1), on && s.happens(0.1)
+				refused, lost := s.deadBMCs || (on || !node.Off) && s.happens(0.1), on && s.happens(0.1)
 				if !refused && !on {
 					s.end(node.ID)
 				} else if !refused && s.machines[node.ID] == nil {
