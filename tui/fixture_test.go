@@ -168,6 +168,10 @@ func fullCluster(more string) fixture {
 		{Name: "plain" + more, Components: map[model.Role]string{model.Compute: "worker"}, Variables: []model.SchedulerVariable{{Key: "cell", Default: "default" + more}}}})
 	add(api.ListSchedulers.Path, []api.Scheduler{{ID: 23, Name: "hpc" + more, Kit: "slurm", Members: 92, Problem: more, Variables: map[string]string{"extra" + more: "MaxJobCount=9000" + more},
 		Profiles: []api.SchedulerProfile{{Name: "Installer", Role: model.Controller}, {Name: "compute", Role: model.Compute}, {Name: "gpu" + more, Role: model.Compute}}}})
+	add(api.GetTunnel.Path, api.Tunnel{Enabled: true, Address: "172.29.0.1", Device: "tortuga0", HardwareProfiles: []string{"cloud" + more}, MTU: 1380, Network: "172.29.0.0/16", Port: 51820,
+		PublicKey: strings.Repeat("k", 43) + "=", Problem: more, Nodes: []api.TunnelNode{
+			{Name: "c01.lab", Address: netip.MustParseAddr("172.29.0.2"), Endpoint: "198.51.100.7:40112", Handshake: noon, Received: 52e6, Sent: 3e9, Problem: more},
+			{Name: "c02.lab", Address: netip.MustParseAddr("172.29.0.3"), Problem: "there is no WireGuard; install wireguard-go" + more}}})
 	add(api.ListPolicies.Path, []api.Policy{burst(more)})
 	add(api.ListAdapters.Path, []api.Adapter{{Name: "lab", Description: "The lab's hypervisors" + more, Settings: []model.AdapterSetting{
 		{Key: "timeout", Type: model.IntegerSetting, Default: "300", Advanced: true}, {Key: "host", Required: true, Description: "Where to connect" + more},

@@ -221,3 +221,13 @@ func TestTheTableKeepsItsOrderAsNodesChange(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTunnelsForms(t *testing.T) {
+	d := emptyCluster().open(80, 24).press(":tunnel enter e enter")
+	d.shows(t, "Turn the tunnel on", "this cannot stay empty")
+	d.press("aws space gce enter wait y").hasRun(t, "tortuga enable-tunnel --hardware-profile aws --hardware-profile gce")
+
+	d = fullCluster("").open(80, 24).press(":tunnel enter e tab tab tab vpn.lab enter")
+	d.hasRun(t, "tortuga enable-tunnel --endpoint vpn.lab")
+	d.press("d right enter wait y").hasRun(t, "tortuga disable-tunnel --hardware-profile cloud")
+}

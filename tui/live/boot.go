@@ -61,6 +61,9 @@ func writeRecord(sheet *pane.Sheet, node *Node) {
 		}
 		sheet.Fact(cmp.Or(nic.Device, "NIC"), address+"  "+string(nic.MAC))
 	}
+	if node.TunnelIP.IsValid() {
+		sheet.Fact("Tunnel", node.TunnelIP.String())
+	}
 	sheet.Fact("Profiles", fmt.Sprintf("%s on %s, boots from %s", node.SoftwareProfile, node.HardwareProfile, strings.ToLower(node.BootFrom)))
 	if node.Image != nil {
 		sheet.Fact("Image", node.Image.String())

@@ -15,6 +15,9 @@ func searched(n *Node) string {
 			words = append(words, nic.IP.String())
 		}
 	}
+	if n.TunnelIP.IsValid() {
+		words = append(words, n.TunnelIP.String())
+	}
 	if n.Puppet != nil {
 		words = append(words, "Puppet", n.Puppet.String())
 	}

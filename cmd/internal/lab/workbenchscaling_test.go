@@ -56,10 +56,10 @@ func TestKeysAloneScaleAQueue(t *testing.T) {
 	term.see("engine: live")
 	term.press(":scaling Enter").see("On the Schedulers screen")
 	term.prints(":schedulers Enter a hpc Tab batch Tab Tab jobs Enter", "scheduler-mgmt create hpc --kit batch --compute jobs")
-	term.agrees(":scaling Enter a Tab cloud Tab 2 Tab Tab 5 Tab C-u 1s Enter", "At most 2 nodes, and 1.00 an hour", "set-scaling-policy jobs --hardware-profiles cloud --max 2")
+	term.agrees(":scaling Enter a Tab cloud Tab 2 Tab Tab 2 Tab C-u 1s Enter", "At most 2 nodes, and 1.00 an hour", "set-scaling-policy jobs --hardware-profiles cloud --max 2")
 
 	harness.Must(t, scheduler.Change(func(s *batch.State) { s.CPUs = 1; s.Submit(3, batch.Job{Queue: "jobs", CPUs: 1, Takes: time.Hour}) }))
-	term.see("# 2 busy", "1 job waiting", "1.00 an hour", "- cap 5.00", "the maximum is 2 nodes", "2 up")
+	term.see("# 2 busy", "1 job waiting", "1.00 an hour", "- cap 2.00", "the maximum is 2 nodes", "2 up")
 	time.Sleep(2500 * time.Millisecond) // for the last of that to be drawn
 	output := filepath.Join(t.TempDir(), "output")
 	term.tmux("pipe-pane 'cat >" + output + "'")
