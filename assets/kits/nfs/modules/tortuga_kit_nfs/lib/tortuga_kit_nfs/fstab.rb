@@ -8,6 +8,11 @@ module TortugaKitNfs
       def ours?
         options.split(',').include?(MARK)
       end
+
+      # Options that start with x- never reach the kernel.
+      def mounts_like?(other)
+        source == other.source && options.gsub(/,x-[^,]*/, '') == other.options.gsub(/,x-[^,]*/, '')
+      end
     end
 
     def self.entry(source, path, options)

@@ -15,15 +15,14 @@ Puppet::Type.type(:tortuga_nfs_mount).provide(:linux) do
   end
 
   def settled?
-    own_folder? ? !exists? : entry == wanted && mounts.key?(name)
+    own_folder? ? !exists? : entry == wanted && mounts.key?(name) && !served_inside
   end
 
   def create
     return destroy if own_folder?
 
-    old = entry
     refuse_to_hide_the_sites_own
-    replacing = old && mounts.key?(name)
+    replacing = exists? && mounts.key?(name) && !entry.mounts_like?(wanted)
     unmount if replacing
     begin
       mount(wanted, resource[:patience]) unless mounts.key?(name)
@@ -70,14 +69,20 @@ Puppet::Type.type(:tortuga_nfs_mount).provide(:linux) do
     false # mount will say that the name is unknown
   end
 
+  # A folder at or under the mount point that this machine exports, or is about to.
+  def served_inside
+    served = resource.catalog.resource_keys.filter_map { |type, title| title if type == 'Tortuga_kit_nfs::Export' }
+    served += File.binread('/var/lib/nfs/etab').lines.map { |line| line.split.first } if File.exist?('/var/lib/nfs/etab')
+    served << resource[:source].rpartition(':').last if own_server?
+    served.find { |path| within?(path, name) }
+  end
+
   def refuse_to_hide_the_sites_own
     if TortugaKitNfs::Fstab.entries.any? { |line| !line.ours? && line.path == name }
       raise Puppet::Error, "/etc/fstab already has a line for #{name}; unmount it and take that line out, or mount on another folder"
     end
 
-    served = File.exist?('/var/lib/nfs/etab') ? File.binread('/var/lib/nfs/etab').lines.map { |line| line.split.first } : []
-    served << resource[:source].rpartition(':').last if own_server?
-    if (folder = served.find { |path| within?(path, name) })
+    if (folder = served_inside)
       raise Puppet::Error, "a mount on #{name} would hide #{folder}, which this machine serves; mount on another folder"
     end
     return if mounts.key?(name) && (exists? || mounts[name] == resource[:source])
