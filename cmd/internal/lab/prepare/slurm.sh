@@ -1,0 +1,1 @@
+need munge:munge slurmctld:slurmctld slurmd:slurmd slurm-client
