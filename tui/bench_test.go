@@ -3,6 +3,7 @@ package tui
 import (
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
@@ -48,5 +49,21 @@ func BenchmarkKeys(b *testing.B) {
 				d.press(keys)
 			}
 		})
+	}
+}
+
+// BenchmarkChart is a frame of the longest history that the engine keeps.
+func BenchmarkChart(b *testing.B) {
+	inColour(b)
+	policy, random := burst(""), rand.New(rand.NewPCG(1, 1))
+	policy.History = nil
+	for left := 2000; left > 0; left-- {
+		nodes := random.IntN(21)
+		policy.Now = api.Sample{Time: noon.Add(-time.Duration(left) * 2 * time.Second), Waiting: random.IntN(100), Nodes: nodes, Busy: random.IntN(nodes + 1), HourlyCost: float64(nodes) / 4}
+		policy.History = append(policy.History, policy.Now)
+	}
+	d := withPolicies(policy).open(300, 80).press(":scaling enter")
+	for b.Loop() {
+		d.View()
 	}
 }

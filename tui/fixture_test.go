@@ -172,6 +172,10 @@ func fullCluster(more string) fixture {
 		PublicKey: strings.Repeat("k", 43) + "=", Problem: more, Nodes: []api.TunnelNode{
 			{Name: "c01.lab", Address: netip.MustParseAddr("172.29.0.2"), Endpoint: "198.51.100.7:40112", Handshake: noon, Received: 52e6, Sent: 3e9, Problem: more},
 			{Name: "c02.lab", Address: netip.MustParseAddr("172.29.0.3"), Problem: "there is no WireGuard; install wireguard-go" + more}}})
+	add(api.ListRules.Path, []api.Rule{{ID: 26, Application: "burst" + more, Name: "grow", Type: model.PollRule, Status: api.RuleIsEnabled, PeriodSeconds: 300, Actions: 2, MaxActions: 10, LastAction: noon,
+		Description: "Adds a node" + more, Query: "get-resource-info" + more, Action: "add-nodes -n1 --software-profile compute" + more, Output: "c01\n" + more, Problem: more,
+		Variables: []model.RuleVariable{{Name: "__pending__", XPath: "number(//pendingJobs)" + more}}, Conditions: []model.RuleCondition{{Metric: "__pending__", Operator: ">", Trigger: "0" + more}}},
+		{ID: 27, Application: "burst", Name: "shrink", Type: model.ReceiveRule, Status: api.RuleIsDisabled}})
 	add(api.ListPolicies.Path, []api.Policy{burst(more)})
 	add(api.ListAdapters.Path, []api.Adapter{{Name: "lab", Description: "The lab's hypervisors" + more, Settings: []model.AdapterSetting{
 		{Key: "timeout", Type: model.IntegerSetting, Default: "300", Advanced: true}, {Key: "host", Required: true, Description: "Where to connect" + more},

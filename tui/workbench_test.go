@@ -231,3 +231,13 @@ func TestTheTunnelsForms(t *testing.T) {
 	d.hasRun(t, "tortuga enable-tunnel --endpoint vpn.lab")
 	d.press("d right enter wait y").hasRun(t, "tortuga disable-tunnel --hardware-profile cloud")
 }
+
+func TestARuleThatWasReplacedIsNotRun(t *testing.T) {
+	f := fullCluster("")
+	d := f.open(80, 24).press(":rules enter O j o wait y k x enter")
+	d.hasRun(t, "tortuga disable-rule --app-name burst --rule-name grow", "tortuga enable-rule --app-name burst --rule-name shrink")
+	f.answers[api.ListRules.Path] = []api.Rule{{ID: 99, Application: "burst", Name: "grow"}}
+	d.send(tick{})
+	d.press("wait y").shows(t, "burst/grow was deleted or replaced meanwhile")
+	d.hasRun(t)
+}

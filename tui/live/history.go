@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store/model"
 	"cluster/tortuga/tui/pane"
@@ -39,7 +41,7 @@ type moment struct {
 var spans = []struct {
 	name   string
 	length time.Duration
-}{{"an hour", time.Hour}, {"5 minutes", 5 * time.Minute}, {"all", 1<<63 - 1}, {"a day", 24 * time.Hour}}
+}{{"1h", time.Hour}, {"5m", 5 * time.Minute}, {"all", 1<<63 - 1}, {"24h", 24 * time.Hour}}
 
 // HistoryLegend explains the chart.
 var HistoryLegend = []string{
@@ -93,7 +95,7 @@ func (h *History) subject() string {
 	} else if h.of != policy.ID || len(h.samples) == 0 {
 		return policy.Queue
 	}
-	return fmt.Sprintf("%s, %s up to %s", model.Clip(policy.Queue, 24), spans[h.span].name, Clock(h.samples[len(h.samples)-1].Time, h.policies.Screen.Now))
+	return fmt.Sprintf("%s up to %s, span %s", model.Clip(policy.Queue, 24), Clock(h.samples[len(h.samples)-1].Time, h.policies.Screen.Now), spans[h.span].name)
 }
 
 // Clock leaves out the date of a time of today.
@@ -108,7 +110,7 @@ type band struct {
 }
 
 func (h *History) write(sheet *pane.Sheet, policy *api.Policy) {
-	const gutter, beside, narrowest = 9, 21, 16
+	const gutter, beside, narrowest = 9, 23, 16
 	switch columns := sheet.Width - gutter - beside; {
 	case h.of != policy.ID:
 		sheet.Say("Reading…", theme.Faint)
@@ -131,10 +133,8 @@ func (h *History) write(sheet *pane.Sheet, policy *api.Policy) {
 				height += rows % 3
 			}
 			for row, line := range band.Draw(ink, gutter, height) {
-				if row == 0 {
-					line += " " + theme.Title.Render(widget.Cut(band.words[0], beside-1))
-				} else if row < len(band.words) {
-					line += " " + widget.Cut(band.words[row], beside-1)
+				if row < len(band.words) {
+					line += " " + ansi.Truncate(band.words[row], beside-1, "…")
 				}
 				sheet.Add(line)
 			}
@@ -175,10 +175,10 @@ func bands(policy *api.Policy, now api.Sample, peaks []*api.Sample, ink widget.I
 		limit = ink.Limit + " cap " + Cost(policy.MaxCost)
 	}
 	return []band{
-		{jobs, []string{model.Plural(now.Waiting, "job") + " waiting"}},
-		{nodes, []string{fmt.Sprintf("%s, max %d", model.Plural(now.Nodes, "node"), policy.Max), fmt.Sprintf("%s %d busy", ink.Solid(), now.Busy),
-			fmt.Sprintf("%s %d coming, %d idle", ink.Shade, now.Coming, max(0, now.Nodes-now.Busy-now.Coming))}},
-		{cost, []string{Cost(now.HourlyCost) + " an hour", limit}},
+		{jobs, []string{theme.Title.Render(model.Plural(now.Waiting, "job") + " waiting")}},
+		{nodes, []string{theme.Title.Render(model.Plural(now.Nodes, "node")) + fmt.Sprint(", max ", policy.Max), fmt.Sprintf("%s %d busy", theme.Good.Render(ink.Solid()), now.Busy),
+			fmt.Sprintf("%s %d coming, %d idle", theme.Busy.Render(ink.Shade), now.Coming, max(0, now.Nodes-now.Busy-now.Coming))}},
+		{cost, []string{theme.Title.Render(Cost(now.HourlyCost) + " an hour"), limit}},
 	}
 }
 

@@ -26,7 +26,7 @@ type All struct {
 // New declares them.
 func New(desk *pane.Desk) *All {
 	all := &All{}
-	for _, declare := range []func(*pane.Screen){all.nodes, unknown, hardware, software, mappings, networks, tunnel, kits, images, adapters, instances, schedulers, scaling, tags, parameters, files, bmcs, admins, requests, audit, all.installer} {
+	for _, declare := range []func(*pane.Screen){all.nodes, unknown, hardware, software, mappings, networks, tunnel, kits, images, adapters, instances, schedulers, scaling, rules, tags, parameters, files, bmcs, admins, requests, audit, all.installer} {
 		screen := &pane.Screen{Desk: desk, Needs: api.GetStatus.Operation}
 		declare(screen)
 		all.Screens = append(all.Screens, screen)

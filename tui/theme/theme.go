@@ -30,7 +30,7 @@ var (
 	Selected = Plain.Reverse(true)
 	Good     = Plain.Foreground(lipgloss.AdaptiveColor{Dark: "2", Light: "28"})
 	Busy     = Plain.Foreground(lipgloss.CompleteAdaptiveColor{Dark: shade("3", "3"), Light: shade("130", "5")})
-	Money    = Plain.Foreground(lipgloss.AdaptiveColor{Dark: "4", Light: "6"})
+	Money    = Plain.Foreground(lipgloss.Color("5"))
 	Bad      = Title.Foreground(lipgloss.Color("1"))
 )
 

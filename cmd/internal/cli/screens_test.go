@@ -105,6 +105,7 @@ func TestTheScreensCanChangeWhateverACommandCan(t *testing.T) {
 		"scheduler-mgmt create hpc --kit queues --compute compute,spare", "set-scaling-policy compute --hardware-profiles cloud --max 1 --dry-run"} {
 		c.Run(line)
 	}
+	c.Run("add-rule --desc-file", file(t, `<rule applicationName="a" name="r"><applicationMonitor type="receive"><actionCommand>true</actionCommand></applicationMonitor></rule>`))
 	must(t, rack.WriteFiles(c.Root.Simulated(), map[string]string{"east/stray.json": `{"id": "stray", "state": "running"}`}))
 	c.Try("check-instances")
 	root, used := cli.Tree(), map[string]bool{}
