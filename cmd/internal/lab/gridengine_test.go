@@ -3,8 +3,10 @@
 package lab
 
 import (
+	"encoding/json"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +14,7 @@ import (
 
 	"cluster/tortuga/cmd/internal/harness"
 	"cluster/tortuga/engine/api"
+	"cluster/tortuga/engine/schedulers"
 	"cluster/tortuga/store/model"
 )
 
@@ -24,6 +27,7 @@ type gridEngine struct {
 
 // newGridEngine leaves the first update to its caller. It needs a test that runs apart.
 func newGridEngine(t *testing.T, root, cell string) *gridEngine {
+	harness.Patience = 90 * time.Second
 	sh(t, "printf '127.0.0.1 localhost\n' >/etc/hosts; rm -f /etc/resolv.conf; : >/etc/resolv.conf")
 	g := &gridEngine{site: &site{Installer: quickstart(t), t: t}, settings: root + "/" + cell + "/common/settings.sh"}
 	g.cloud = newCloud(t, g.Installer, besideTheInstaller)
@@ -47,7 +51,7 @@ func (g *gridEngine) sh(script string) string {
 	return sh(g.t, ". %s; %s", g.settings, script)
 }
 
-// untilReleased is a job that lasts until its node has the file /tmp's counterpart in /run.
+// untilReleased is a job that lasts until release is called for its node.
 const untilReleased = `/bin/sh -c '"until [ -e /run/released ]; do sleep 0.2; done"'`
 
 // submit returns the number of a job of the user nobody.
@@ -95,7 +99,6 @@ const qmasterProcess = "pgrep -x sge_qmaster"
 
 func TestGridEngineBurstsFromAnEmptyCellAndBack(t *testing.T) {
 	apart(t, func() {
-		harness.Patience = 80 * time.Second
 		g := newGridEngine(t, "/var/lib/gridengine", "default")
 		g.update("", "changed")
 		qmaster := g.sh(qmasterProcess)
@@ -121,6 +124,89 @@ func TestGridEngineBurstsFromAnEmptyCellAndBack(t *testing.T) {
 		g.await("qacct -j wide | awk '/^(failed|exit_status)/ { print $2 }' | tail -2", "0 0")
 		if launches := g.cloud.launches(); launches != 2 || g.sh(qmasterProcess) != qmaster {
 			t.Errorf("there were %d launches, and the qmaster %s is now %s", launches, qmaster, g.sh(qmasterProcess))
+		}
+	})
+}
+
+// installGridEngine makes an installation such as a site's own, of links to Debian's.
+func installGridEngine(t *testing.T, root string) {
+	sh(t, "mkdir %s; cd /var/lib/gridengine; cp -a bin lib util utilbin %[1]s", root)
+}
+
+func TestGridEngineKeepsItsCellAndCountsOnlyJobsThatWaitForRoom(t *testing.T) {
+	apart(t, func() {
+		installGridEngine(t, "/opt/sge")
+		g := newGridEngine(t, "/opt/sge", "hpc")
+		sh(t, "echo 127.0.1.1 head.example.com head >>/etc/hosts") // as Debian's installer leaves it
+		g.Run("create-software-profile big --no-os-media-required")
+		g.Run("uge-cluster update hpc --add-execd-swprofile big --var uge_user=grid --var uge_uid=1500 --var uge_group=grids --var uge_gid=1501")
+		g.update("", "changed")
+		g.await("stat -c '%U %u %G %g' /opt/sge/hpc/common /var/spool/gridengine/hpc.qmaster/heartbeat | uniq; qconf -sql", "grid 1500 grids 1501 big.q compute.q")
+
+		g.sh(`qconf -sp mpi | sed 's/ mpi$/ pairs/; s/$fill_up/2/' >/run/pe; qconf -Ap /run/pe; qconf -aattr queue pe_list pairs big.q`)
+		first := g.submit("", "true")
+		for _, options := range []string{"-h", "-hold_jid " + first, "-a 209901010000", "-l h=head", "-q compute.q@head", "-l tortuga=false", "-q compute.q -pe pairs 2",
+			"-q big.q,compute.q", "-soft -q big.q", "-t 1-20:2 -l gpu=1", "-t 1-99 -tc 3 -q 'b*'", "-pe smp 4-8 -l memory=1G", "-pe 'mp*' 7", "-pe pairs 6"} {
+			g.submit(options, "true")
+		}
+		var status schedulers.Output
+		harness.Must(t, json.Unmarshal([]byte(g.sh(`sed '1s/^{/{"demandFor": ["compute", "big"], /' /etc/tortuga-uge/cluster.json | /usr/local/lib/tortuga-uge/scheduler status`)), &status))
+		var demand []string
+		for _, d := range status.Demand {
+			demand = append(demand, fmt.Sprintf("%s: %d of %dx%d, %d MB, %d GPUs, %t", d.Queue, d.Jobs, d.Parts, d.CPUs, d.MemoryMB, d.GPUs, d.Apart))
+		}
+		if slices.Sort(demand); !slices.Equal(demand, []string{"big: 1 of 3x2, 0 MB, 0 GPUs, true", "big: 3 of 1x1, 0 MB, 0 GPUs, false", "compute: 1 of 1x4, 4096 MB, 0 GPUs, false",
+			"compute: 1 of 7x1, 0 MB, 0 GPUs, false", "compute: 10 of 1x1, 0 MB, 1 GPUs, false", "compute: 3 of 1x1, 0 MB, 0 GPUs, false"}) {
+			t.Errorf("the demand is\n%s", strings.Join(demand, "\n"))
+		}
+
+		const everything = "qconf -sq big.q; qconf -ssconf; qconf -sconf; qconf -sc; qstat -u '*' | cut -c1-8 | sort; cat $SGE_ROOT/hpc/common/bootstrap"
+		g.sh("qconf -mattr queue h_rt 1:00:00 big.q; qconf -ssconf | sed 's/^flush_submit_sec.*/flush_submit_sec 9/' >/run/s; qconf -Msconf /run/s")
+		before := g.sh(everything)
+		g.update("", "unchanged")
+		g.sh("/etc/init.d/tortuga-sge-qmaster stop")
+		g.await("/usr/local/lib/tortuga-uge/scheduler status </etc/tortuga-uge/cluster.json >/dev/null 2>&1; echo $?", "1")
+		g.Run("uge-cluster update hpc --var uge_user=other --var uge_uid=")
+		g.update("", "changed")
+		if after := g.sh(everything); after != before {
+			t.Errorf("the cell was\n%s\nand is\n%s", before, after)
+		}
+	})
+}
+
+// catalogueOfGridEngine compiles the classes of a role for a node of Rocky Linux, whose qmaster is the installer at 10.0.0.1.
+func catalogueOfGridEngine(t *testing.T, role, class, variables string) string {
+	assets, err := filepath.Abs("../../../assets")
+	harness.Must(t, err)
+	dir := t.TempDir()
+	write(t, dir, files{"facts/os.yaml": "os: {family: RedHat, name: Rocky, release: {major: '9', full: '9.4'}}\nhostname: head\nfqdn: head.lab",
+		"hiera.yaml": "version: 5\nhierarchy: [{name: all, datadir: ., data_hash: yaml_data, path: data.yaml}]",
+		"data.yaml": fmt.Sprintf(`{tortuga::networks: [10.0.0.0/16], tortuga::schedulers: {uge: {name: hpc, roles: [%s], queues: [compute],
+  controller: {name: head, fqdn: head.lab, ip: 10.0.0.1, installer: true},
+  variables: {<<: {sge_root: /opt/sge, sge_cell_netpath: '', manage_nfs: 'false', shared_install: 'false', unmanaged_qmaster: 'false',
+    uge_user: sgeadmin, uge_uid: '', uge_group: sgeadmin, uge_gid: ''}, %s}}}}`, role, variables)})
+	sh(t, `cd %s; puppet apply --noop --tags nothing --hiera_config $PWD/hiera.yaml --pluginfactdest $PWD/facts --client_datadir $PWD --catalog_cache_terminus json \
+		--modulepath %s/puppet:%[2]s/kits/uge/modules:%[2]s/kits/nfs/modules -e '$primary_installer_address = "10.0.0.1" include tortuga_kit_uge::%s'`, dir, assets, class)
+	return sh(t, "cat %s/catalog/*.json", dir)
+}
+
+func TestGridEngineCompilesForRedHatAndForNFS(t *testing.T) {
+	apart(t, func() {
+		const guide = `sge_cell_netpath: '%(qmaster)s:%(sge_root)s/%(cell_name)s', manage_nfs: 'True'`
+		for _, c := range []struct {
+			role, class, variables string
+			has                    []string
+			lacks                  string
+		}{
+			{"controller", "qmaster", guide, []string{`"Tortuga_kit_nfs::Export","title":"/opt/sge/hpc"`, "/etc/systemd/system/tortuga-sge-qmaster.service"}, "Tortuga_nfs_mount"},
+			{"compute", "execd", guide, []string{`"source":"10.0.0.1:/opt/sge/hpc"`, "/etc/systemd/system/tortuga-sge-execd.service"}, "cell member"},
+			{"login", "submit", "shared_install: 'true', sge_cell_netpath: 'nas:/vol/sge/%(cell_name)s'", []string{`"Tortuga_nfs_mount","title":"/opt/sge"`, `"source":"nas:/vol/sge"`}, "gridengine-client"},
+			{"controller", "qmaster", "unmanaged_qmaster: 'true'", []string{"scheduler configure"}, "tortuga-sge-qmaster"},
+		} {
+			catalogue := catalogueOfGridEngine(t, c.role, c.class, c.variables)
+			if harness.Contains(t, catalogue, c.has...); strings.Contains(catalogue, c.lacks) {
+				t.Errorf("with %s, %s has %s", c.variables, c.class, c.lacks)
+			}
 		}
 	})
 }

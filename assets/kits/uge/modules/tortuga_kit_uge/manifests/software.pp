@@ -54,6 +54,14 @@ class tortuga_kit_uge::software {
       responsefile => '/etc/tortuga-uge/debconf',
       require      => Exec['tortuga_kit_uge: passwd'],
     }
+    # The packages need this group, and make it only along with the user.
+    if $user == 'sgeadmin' and $group != 'sgeadmin' {
+      group { 'sgeadmin':
+        ensure => present,
+        system => true,
+        before => Package[$debian],
+      }
+    }
   }
   package { $tortuga_kit_uge::cell::packages:
     ensure  => installed,

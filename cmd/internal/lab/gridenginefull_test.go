@@ -1,0 +1,108 @@
+//go:build lab && full
+
+package lab
+
+import (
+	"strings"
+	"testing"
+
+	"cluster/tortuga/cmd/internal/harness"
+)
+
+func TestGridEngineDrainsNodesAndTakesTheirNamesAndAddressesAgain(t *testing.T) {
+	apart(t, func() {
+		g := newGridEngine(t, "/var/lib/gridengine", "default")
+		g.update("", "changed")
+		qmaster := g.sh(qmasterProcess)
+		const add = "add-nodes --count 1 --software-profile compute --hardware-profile cloud"
+		g.Run(add)
+		g.submit("-N long", untilReleased)
+		g.awaitJobs("long r c1")
+		g.update("--software-profile compute", "unchanged")
+
+		t.Log("a join leaves an admin's own qmod -d")
+		const drained = "qconf -shgrp @tortuga.closed | grep hostlist"
+		g.sh("qmod -d compute.q@c1")
+		g.Run("drain-node --node c1")
+		g.await(drained, "hostlist c1.lab")
+		g.Run("resume-node --node c1")
+		g.await(drained+"; qselect -qs d", "hostlist NONE compute.q@c1.lab")
+		g.sh("qmod -e compute.q@c1")
+
+		t.Log("delete-node waits for the job, and the node takes no other")
+		harness.Contains(t, g.Try("delete-node c1").Err, "may still run jobs")
+		g.await(drained, "hostlist c1.lab")
+		g.submit("-N next", untilReleased)
+		g.Run("create-software-profile login --no-os-media-required")
+		g.Run("set-profile-mapping --software-profile login --hardware-profile cloud")
+		g.Run("uge-cluster update default --add-submit-swprofile login")
+		g.Run("add-nodes --count 1 --software-profile login --hardware-profile cloud")
+		g.installed("c2")
+		g.awaitJobs("long r c1 next qw")
+		g.release("c1")
+		g.awaitNodes("")
+		g.await("qacct -j long | awk '/^(failed|exit_status)/ { print $2 }'; qconf -sel", "0 0 head")
+
+		t.Log("a submit host")
+		g.await("qconf -ss", "c2.lab head")
+		g.Run("run c2 --", "setpriv --reuid nobody --regid nogroup --clear-groups qsub -N once -r n -b y -wd / -j y -o /dev/null -S /bin/sh sleep 900")
+		if result := g.Try("run c2 -- qconf -as c2"); !strings.Contains(result.Out+result.Err, "not an admin host") {
+			t.Errorf("a submit host changes the cell: %+v", result)
+		}
+		g.Run("delete-node c2")
+		g.await("qconf -ss", "head")
+
+		t.Log("c1 comes again at the address of c2")
+		harness.Eventually(t, "the instances to end", func() bool { return len(g.cloud.instances()) == 0 })
+		sh(t, "sleep 1; rm -r %s/ever/10.77.200.2 /run/machines/i10-77-200-2", g.cloud.nsPlatform)
+		g.Run(add)
+		g.awaitJobs("next r c1 once r c1")
+		g.await("getent hosts c1", "10.77.200.2 c1.lab c1")
+
+		t.Log("of a lost node's jobs, the one with -r n does not run again")
+		g.cloud.reclaim("c1")
+		g.awaitJobs("next Rq")
+		if now := g.sh(qmasterProcess); now != qmaster {
+			t.Errorf("the qmaster %s is now %s", qmaster, now)
+		}
+	})
+}
+
+func TestGridEngineTakesOverACellThatWasInUse(t *testing.T) {
+	apart(t, func() {
+		g := newGridEngine(t, "/var/lib/gridengine", "default")
+		sh(t, `echo 10.77.0.1 head.lab head >>/etc/hosts; echo head.lab >/var/lib/gridengine/default/common/act_qmaster; /etc/init.d/gridengine-master start`)
+		g.await("qconf -sh", "head.lab")
+		g.sh(`qconf -as head; qconf -sq | sed 's/^qname.*/qname old.q/; s/^hostlist.*/hostlist head/; s/^pe_list.*/pe_list NONE/' >/run/q; qconf -Aq /run/q`)
+		g.submit("-N old -q old.q", "true")
+		const everything = "qconf -sq old.q; qconf -ssconf; qconf -sconf; cat $SGE_ROOT/default/common/bootstrap"
+		before := g.sh(everything)
+		g.sh("/etc/init.d/gridengine-master stop")
+
+		g.update("", "changed")
+		g.Run("add-nodes --count 1 --software-profile compute --hardware-profile cloud")
+		g.submit("-N new", untilReleased)
+		g.awaitJobs("new r c1 old qw")
+		if after := g.sh(everything); after != before {
+			t.Errorf("the cell was\n%s\nand is\n%s", before, after)
+		}
+	})
+}
+
+func TestGridEngineRunsItsQmasterOnANode(t *testing.T) {
+	apart(t, func() {
+		g := newGridEngine(t, "/var/lib/gridengine", "default")
+		g.Run("create-software-profile boss --no-os-media-required")
+		g.Run("set-profile-mapping --software-profile boss --hardware-profile cloud")
+		g.Run("uge-cluster update default --delete-qmaster-swprofile Installer --add-qmaster-swprofile boss --add-submit-swprofile Installer")
+		g.Run("add-nodes --count 1 --software-profile boss --hardware-profile cloud")
+		g.installed("c1")
+		g.update("--software-profile Installer", "changed")
+		g.await("qconf -ss", "c1.lab head.lab")
+		g.submit("-N far", untilReleased)
+		g.Run("set-scaling-policy compute --hardware-profiles cloud --max 1 --idle 2s")
+		g.awaitJobs("far r c2")
+		g.release("c2")
+		g.awaitNodes("")
+	})
+}
