@@ -32,6 +32,8 @@ class tortuga_kit_uge::cell (
   }
   $shared = if $shared_install { $root } else { $folder }
   $mounts = $netpath and !$is_qmaster
+  $address = if $is_qmaster { $qmaster['ip'] } else { $qmaster['address'] }
+  $own = if $is_qmaster { $qmaster['fqdn'] } else { $facts['fqdn'] }
 
   file {
     default:
@@ -45,7 +47,7 @@ class tortuga_kit_uge::cell (
         # Managed by Tortuga.
         export SGE_ROOT='${root}' SGE_CELL='${cluster['name']}'
         ADMIN_USER='${user}' ADMIN_GROUP='${group}'
-        FQDN='${facts['fqdn']}' QMASTER='${qmaster['fqdn']}' QMASTER_ADDRESS='${qmaster['address']}'
+        FQDN='${own}' QMASTER='${qmaster['fqdn']}' QMASTER_ADDRESS='${address}'
         | END
   }
   ['cell', 'daemon', 'names'].each |$program| {
@@ -57,8 +59,6 @@ class tortuga_kit_uge::cell (
       before  => Exec['tortuga_kit_uge: names'],
     }
   }
-  $address = if $is_qmaster { $qmaster['ip'] } else { $qmaster['address'] }
-  $own = if $is_qmaster { $qmaster['fqdn'] } else { $facts['fqdn'] }
   exec { 'tortuga_kit_uge: names':
     command => ["${programs}/names", 'write', $own, "${qmaster['fqdn']}", "${address}"],
     unless  => [["${programs}/names", 'check', $own, "${qmaster['fqdn']}", "${address}"]],
