@@ -47,13 +47,13 @@ func TestNFSServerExportsToTheClusterAloneAndWithdraws(t *testing.T) {
 	apart(t, func() {
 		withoutKernelNFS(t)
 		s := &site{t: t, Installer: quickstart(t)}
-		exported := func() string { return sh(t, "exportfs -s") }
+		exported := func() string { return sh(t, "exportfs -s") } //nolint:misspell // a program
 		s.Run("enable-component -p nfs-server")
 		s.Run("enable-component -p nfs-client") // which must not mount the installer's /home over itself
 		s.update("", "1 changed")
 		s.update("", "1 unchanged")
 		harness.Contains(t, exported(), "/home  10.77.0.0/16(sync,", ",rw,root_squash,")
-		sh(t, "test -e /run/nfsd; test $(exportfs -s | wc -l) = 1; ! grep nfs /etc/fstab")
+		sh(t, "test -e /run/nfsd; test $(exportfs -s | wc -l) = 1; ! grep nfs /etc/fstab") //nolint:misspell // a program
 
 		const own = "/opt 10.9.9.9(ro,no_subtree_check)"
 		write(t, "/", files{"etc/exports": own, "etc/exports.d/site.exports": "/srv 10.9.9.9(ro,no_subtree_check)", "home/kept": "safe"})
