@@ -14,10 +14,11 @@ func requests(s *pane.Screen) {
 	s.Name, s.About, s.Command, s.Polled = "Requests", "Slow work, and how far each part has come", "get-node-requests", true
 	list := live.NewRequests(s)
 	list.Look(pane.Key("enter", "nodes", "Show the request's nodes").Or("n"), func(request *api.Request) {
-		if request.Kind == model.UpdateRequest {
+		switch request.Kind {
+		case model.UpdateRequest:
 			s.Go(NodesScreen, "update:"+live.ShortID(request.ID))
 			return
-		} else if request.Kind == model.RollRequest {
+		case model.RollRequest:
 			s.Go(NodesScreen, "drain:"+string(model.ToReboot)+","+string(model.ToHold)) // its batch, or the one that it stopped at
 			return
 		}
