@@ -83,14 +83,12 @@ func (s script) fill(v values) (string, error) {
 // endsHereDocument looks at the bare text, so as to see those inside quoted scripts too.
 func (s script) endsHereDocument(filler *strings.Replacer) bool {
 	bare := strings.NewReplacer("\\\n", "", `\`, "", `"`, "", "'", "").Replace(s.text)
-	for _, start := range regexp.MustCompile(`<<+-?[ \t]*([^\s;&|<>()]+)`).FindAllStringSubmatch(bare, -1) {
-		if strings.HasPrefix(start[0], "<<<") {
-			continue
-		} else if filler.Replace(start[1]) != start[1] {
-			return true
-		}
+	for _, after := range strings.Split(filler.Replace(bare), "<<")[1:] {
+		delimiter := strings.TrimLeft(after, "- \t")
 		for line := range strings.Lines(bare) {
-			if filled := filler.Replace(line); filled != line && strings.TrimSpace(filled) == start[1] {
+			filled := filler.Replace(line)
+			rest, starts := strings.CutPrefix(delimiter, strings.TrimSpace(filled))
+			if filled != line && starts && strings.IndexAny(rest, " \t\n;&|<>)") == 0 {
 				return true
 			}
 		}

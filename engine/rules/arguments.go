@@ -14,10 +14,13 @@ const (
 	// wrappers run the command that follows their options.
 	wrappers = "sudo doas env exec command builtin nohup nice ionice setsid stdbuf time timeout busybox tortuga"
 	// inputRunners may run what they read.
-	inputRunners = "xargs parallel at batch crontab su runuser csh tcsh chroot"
-	// interpreters take code, or the names of commands or variables, in ways that are not followed here.
-	interpreters = ". source trap alias hash enable let read unset getopts mapfile readarray find flock watch script strace taskset nsenter unshare " +
-		"systemd-run run pdsh clush rsh srun qrsh awk gawk sed perl python python2 python3 ruby"
+	inputRunners = "xargs parallel at batch crontab su runuser csh tcsh chroot nsenter unshare script rsh qrsh"
+	// runners take commands in ways that are not followed here.
+	runners = "trap alias hash find flock watch strace taskset systemd-run run pdsh clush srun"
+	// interpreters take a script's file and its arguments, or after an option, code.
+	interpreters = "perl python python2 python3 ruby"
+	// others take code of their own, or the names of variables.
+	others = "awk gawk sed enable let read unset getopts mapfile readarray"
 )
 
 func among(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
@@ -89,12 +92,24 @@ func (s *survey) command(words []string) {
 	case among(shells, name):
 		s.shell(args)
 	case among(wrappers, name):
-		s.wrapped(args)
+		s.wrapped(name, args)
+	case among(runners, name):
+		s.computed = s.computed || slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, expansion) || isKnown(arg) })
+	case len(args) == 0:
 	case name == "." || name == "source":
-		s.computed = s.computed || len(args) > 0 && isStream(args[0])
-	case !among(interpreters, name):
+		s.computed = s.computed || isStream(args[0])
+	case among(interpreters, name):
+		if !strings.HasPrefix(args[0], "-") {
+			s.data(args[1:]...)
+		}
+	case !among(others, name) && (name != "printf" || args[0] != "-v"):
 		s.data(args...)
 	}
+}
+
+// isKnown reports whether a word is a command whose arguments are more than data.
+func isKnown(word string) bool {
+	return among(strings.Join([]string{shells, wrappers, inputRunners, runners, interpreters, others, "eval ssh . source"}, " "), path.Base(word))
 }
 
 func isStream(file string) bool {
@@ -143,19 +158,19 @@ func (s *survey) ssh(args []string) {
 }
 
 // wrapped does not know which options take a value, so it supposes that each does, unless a command known here follows.
-func (s *survey) wrapped(args []string) {
+func (s *survey) wrapped(name string, args []string) {
 	for afterOption := false; len(args) > 0; args = args[1:] {
-		word, known := args[0], strings.Join([]string{shells, wrappers, inputRunners, interpreters, "eval ssh"}, " ")
+		word := args[0]
 		isOption := strings.HasPrefix(word, "-")
 		isSetting := strings.Contains(word, "=") || strings.Trim(word, "0123456789.smhd") == "" && strings.ContainsAny(word, "0123456789")
-		if strings.ContainsAny(word, " \t\n"+expansion) || among(known, path.Base(word)) || !isOption && !isSetting && !afterOption {
+		if strings.ContainsAny(word, " \t\n"+expansion) || isKnown(word) || !isOption && !isSetting && !afterOption {
 			s.computed = s.computed || strings.ContainsAny(word, " \t\n") || isOption
 			s.command(args)
 			return
 		}
 		afterOption = isOption
 	}
-	s.computed = true // sudo -s, for one, then runs its input
+	s.computed = s.computed || name == "sudo" || name == "doas" // with -s, they run their input
 }
 
 // data takes arguments, but not the name of an option.

@@ -12,7 +12,7 @@ import (
 )
 
 // maxSteps bounds the work of one XPath, which can grow as any power of the document's size.
-const maxSteps = 20_000_000
+const maxSteps = 10_000_000
 
 // find evaluates an XPath to text, which is empty for nothing and for NaN. A prefix
 // means what namespaces says, or if it is not there, the same prefix in the document.
