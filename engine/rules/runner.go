@@ -215,7 +215,8 @@ func (r *Runner) take(id model.ID) (next *job, wait time.Duration) {
 	pause := time.Until(rule.NotBefore)
 	switch {
 	case len(box.executions) > 0:
-		next, box.executions = box.executions[0], slices.Delete(box.executions, 0, 1)
+		next = box.executions[0]
+		box.executions = slices.Delete(box.executions, 0, 1)
 		return next, 0
 	case pause > 0:
 		return nil, pause
