@@ -14,7 +14,7 @@ class tortuga_kit_slurm::controller {
     enable    => true,
     subscribe => File['/etc/slurm/slurm.conf'],
   }
-  # The service starts well even if the daemon then stops at a bad line.
+  # The service starts well even if the daemon then stops. So the run fails if it answers neither of two calls.
   -> exec { 'tortuga: wait for slurmctld, whose faults are in /var/log/slurm/slurmctld.log':
     command   => 'scontrol show partition',
     unless    => 'scontrol show partition',
