@@ -138,6 +138,8 @@ func fill(conn *nftables.Conn, table *nftables.Table, plan Plan, owns bool) {
 		for _, network := range tunnel.LeadsTo {
 			rule(through, slices.Concat(from, within(destination, network)), accept)
 			rule(through, slices.Concat(into, within(source, network), cameFromThere()), accept)
+			// With br_netfilter, what a bridge of the installer passes between nodes comes here too.
+			rule(through, slices.Concat(within(source, network), within(destination, network), cameFromThere()), accept)
 		}
 		rule(through, from, drop)
 		rule(through, into, drop)

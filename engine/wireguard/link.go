@@ -16,8 +16,10 @@ import (
 const program = "wireguard-go"
 
 func ensureLink(name string) (netlink.Link, error) {
-	if link, err := netlink.LinkByName(name); err == nil {
+	if link, err := netlink.LinkByName(name); err == nil && isOurs(link) {
 		return link, nil
+	} else if err == nil {
+		return nil, fmt.Errorf("another interface is called %s; rename it", name)
 	}
 	err := netlink.LinkAdd(&netlink.Wireguard{LinkAttrs: netlink.LinkAttrs{Name: name}})
 	switch {
@@ -31,6 +33,9 @@ func ensureLink(name string) (netlink.Link, error) {
 	}
 	return netlink.LinkByName(name)
 }
+
+// isOurs spares an admin's bridge or card that has the same name.
+func isOurs(link netlink.Link) bool { return link.Type() == "wireguard" || link.Type() == "tuntap" }
 
 // startProgram returns once wireguard-go has made the interface and gone into the background.
 func startProgram(name string) error {
@@ -62,7 +67,7 @@ func Remove(name string) error {
 	link, err := netlink.LinkByName(name)
 	if _, missing := errors.AsType[netlink.LinkNotFoundError](err); missing {
 		return nil
-	} else if err != nil {
+	} else if err != nil || !isOurs(link) {
 		return err
 	}
 	return netlink.LinkDel(link)

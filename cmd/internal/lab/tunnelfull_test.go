@@ -1,0 +1,81 @@
+//go:build lab && full
+
+package lab
+
+import (
+	"strings"
+	"testing"
+
+	"cluster/tortuga/cmd/internal/harness"
+	"cluster/tortuga/store/model"
+)
+
+func TestTunnelThatFailsAtWorkIsReportedAndMendsItself(t *testing.T) {
+	apart(t, func() {
+		h := newHybrid(t)
+		newCloud(t, h.Installer, behindNAT)
+		sh(t, "%s", echoServer())
+		h.Run("enable-tunnel --hardware-profile cloud")
+		h.Run("add-nodes --software-profile compute --hardware-profile cloud --count 1 --wait")
+		h.blockUDP()
+		h.awaitMessage("c1", "its tunnel is down")
+		harness.Contains(t, h.Try("doctor").Out, "the tunnel has a fault on 1 node")
+		h.unblockUDP()
+		harness.Eventually(t, "the message to go", func() bool { node := h.Node("c1"); return node.Message == "" && node.State == model.Installed })
+
+		// The installer forgets all sessions and rules, as in a reboot.
+		device := h.tunnel().Device
+		h.Run("stop")
+		sh(t, "ip link del %s; nft flush ruleset; echo 0 > /proc/sys/net/ipv4/ip_forward", device)
+		h.await("c1", seenAt("head"), "172.29.0.2")
+
+		h.on("c1", "ip route add 172.29.128.0/24 via 10.200.0.1")
+		h.awaitMessage("c1", "its tunnel is down: the tunnel's network overlaps the node's own, 172.29.128.0/24")
+		h.Run("enable-tunnel --network 172.30.0.0/16 --force")
+		h.await("c1", seenAt("head"), "172.30.0.2")
+	})
+}
+
+// The lab's own kernel may lack WireGuard. The guest's has it, and systemd too.
+func TestTunnelOnTheKernelsWireGuardAndUnderSystemd(t *testing.T) {
+	in := quickstart(t, debianImage(t))
+	advertiseIPv6(t)
+	in.Run("add-nodes --software-profile compute --mac-addr 52:54:00:00:00:61")
+	powerOn(t, bios, "52:54:00:00:00:61")
+	awaitBoot(in, model.Step{})
+	guest := login(t, in, "n1")
+	for _, program := range []string{harness.Programs + "/tortuga", "/usr/bin/wireguard-go"} {
+		sh(t, "ssh -F /dev/null -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i %s root@10.77.0.2 'f=/usr/local/sbin/$(basename %s); cat >$f; chmod +x $f' <%[2]s",
+			in.Root.SSHKey(), program)
+	}
+	in.Run("create-hardware-profile far --location remote --name-format *")
+	in.Run("set-profile-mapping --software-profile compute --hardware-profile far")
+	in.Run("enable-tunnel --hardware-profile far")
+	t.Cleanup(func() { in.Run("disable-tunnel --force") })
+	in.Run("add-nodes --software-profile compute --hardware-profile far --installed --host-name far1")
+	guest("systemctl stop tortuga-agent; rm -r /var/lib/tortuga-agent; tortuga-agent join --join " + strings.TrimSpace(in.Run("get-join-token far1 --address "+installerIP)))
+	reached := func() bool {
+		return sh(t, "timeout 2 bash -c ': </dev/tcp/172.29.0.2/22' 2>/dev/null && echo yes || true") == "yes"
+	}
+	harness.Eventually(t, "the guest in the tunnel", reached)
+	harness.Contains(t, guest("ip -d link show tortuga0"), " wireguard ")
+
+	// The guest is also an installer, with a node of its own.
+	token := guest(`tortuga setup --dns-zone inner >/dev/null && tortuga create-software-profile s --no-os-media-required >/dev/null &&
+		tortuga create-hardware-profile h --location remote --name-format "*" >/dev/null && tortuga set-profile-mapping --software-profile s --hardware-profile h >/dev/null &&
+		tortuga enable-tunnel --hardware-profile h >/dev/null && tortuga add-nodes --software-profile s --installed --host-name inner1 >/dev/null &&
+		tortuga get-join-token inner1 --address 10.77.0.2 --script`)
+	inner := runningMachine(t, "inner1", "02:00:00:00:00:62", "10.77.0.62")
+	inner(token)
+	harness.Eventually(t, "the inner node", func() bool {
+		return strings.Contains(guest("tortuga get-tunnel"), "inner1.inner (172.28.0.2): handshake")
+	})
+	harness.Contains(t, guest("tortuga get-tunnel"), "up, with the kernel's WireGuard")
+	harness.Contains(t, inner("timeout 20 bash -c 'head -n 1 </dev/tcp/172.28.0.1/22'"), "SSH-2.0")
+	guest("tortuga disable-tunnel --force; tortuga stop")
+
+	// Without the module, the unit that runs early in a boot starts the program, which outlives it.
+	guest("systemctl stop tortuga-agent; ip link del tortuga0; rmmod wireguard; rm -r /lib/modules/*/kernel/drivers/net/wireguard; systemctl restart tortuga-network")
+	harness.Eventually(t, "the guest in the tunnel again", reached)
+	harness.Contains(t, guest("ip -d link show tortuga0"), " tun ")
+}
