@@ -63,8 +63,14 @@ func (g *gridEngine) submit(options, command string) string {
 
 func (g *gridEngine) await(script, want string) {
 	g.t.Helper()
+	var got string
+	defer func() {
+		if g.t.Failed() {
+			g.t.Log("it last printed", got)
+		}
+	}()
 	harness.Eventually(g.t, fmt.Sprintf("%s to print %q", script, want), func() bool {
-		got, _ := g.try(script)
+		got, _ = g.try(script)
 		time.Sleep(200 * time.Millisecond)
 		return strings.Join(strings.Fields(got), " ") == want
 	})

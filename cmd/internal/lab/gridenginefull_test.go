@@ -98,7 +98,7 @@ func TestGridEngineRunsItsQmasterOnANode(t *testing.T) {
 		g.Run("add-nodes --count 1 --software-profile boss --hardware-profile cloud")
 		g.installed("c1")
 		g.update("--software-profile Installer", "changed")
-		g.await("qconf -ss", "c1.lab head.lab")
+		g.await("qselect", "compute.q@c1.lab")
 		g.submit("-N far", untilReleased)
 		g.Run("set-scaling-policy compute --hardware-profiles cloud --max 1 --idle 2s")
 		g.awaitJobs("far r c2")
