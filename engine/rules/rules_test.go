@@ -93,7 +93,7 @@ func TestMistakesInARuleAreNamed(t *testing.T) {
 <condition metricXPath="__jobs__" evaluationOperator="&gt;" triggerValue="1"/></rule>`
 	for _, c := range [][3]string{
 		{"", "", "<nil>"},
-		{"<condition", "<conditon", "Did you mean condition?"}, {"maxActionInvocations", "maxInvocations", "Line 3 of the XML: <applicationMonitor> takes no maxInvocations"},
+		{"<condition", "<condiiton", "Did you mean condition?"}, {"maxActionInvocations", "maxInvocations", "Line 3 of the XML: <applicationMonitor> takes no maxInvocations"},
 		{`"2"`, `"0"`, "whole number from 1"}, {`"30"`, `"5m"`, "number of seconds"}, {`"30"`, `"0"`, "number of seconds"}, {"enabled", "off", "enabled or disabled"},
 		{` name="r"`, "", "has no name"}, {`"r"`, `"a/b"`, "no /"}, {"grow __jobs__ __main__", " ", "has no actionCommand"}, {"grow", "a && b", "&amp;"}, {"grow", "<b/>", "only text"},
 		{"&gt;", "<", "&lt;"}, {"&gt;", "=&gt;", "none of"}, {"//jobs", "//jobs[", "not an XPath"}, {"//jobs", "jobs jobs", "not an XPath"}, {"//jobs", "nothing(a)", "not an XPath"},

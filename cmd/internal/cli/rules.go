@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,7 @@ func ruleCommands() []maker {
 
 // readXML reads the file that a flag names. A missing flag exits as Univa's commands do.
 func (in *invocation) readXML(flag, path string) (string, error) {
-	var source io.Reader = in.given
+	source := in.given
 	if path == "" {
 		return "", model.Errorf(model.BadRequest, "Name the XML file with --%s", flag)
 	} else if path != "-" || in.given == nil {
