@@ -62,7 +62,7 @@ func statusOf(err error) int {
 	case model.Stale:
 		return http.StatusPreconditionFailed
 	case model.NodeNotFound, model.KitNotFound, model.NetworkNotFound, model.HardwareProfileNotFound, model.SoftwareProfileNotFound,
-		model.NICNotFound, model.ComponentNotFound, model.ParameterNotFound, model.AdminNotFound, model.AdapterNotFound, model.ConfigNotFound:
+		model.NICNotFound, model.ComponentNotFound, model.ParameterNotFound, model.AdminNotFound, model.AdapterNotFound, model.ConfigNotFound, model.RuleNotFound:
 		return http.StatusNotFound
 	}
 	return http.StatusBadRequest

@@ -33,7 +33,7 @@ func ugeCluster() *cobra.Command {
 }
 
 func (d dialect) family(short string) *cobra.Command {
-	return family(&cobra.Command{Use: d.command, Short: short}, d.create(), d.list(), d.show(), d.update(), d.delete())
+	return family(&cobra.Command{Use: d.command, Short: short, Example: d.line("show", d.example)}, d.create(), d.list(), d.show(), d.update(), d.delete())
 }
 
 func (d dialect) line(words ...string) string {
