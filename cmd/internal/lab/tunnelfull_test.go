@@ -48,12 +48,16 @@ func TestTunnelOnTheKernelsWireGuardAndUnderSystemd(t *testing.T) {
 		sh(t, "ssh -F /dev/null -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i %s root@10.77.0.2 'f=/usr/local/sbin/$(basename %s); cat >$f; chmod +x $f' <%[2]s",
 			in.Root.SSHKey(), program)
 	}
+	guest("systemctl stop tortuga-agent; rm -r /var/lib/tortuga-agent") // it stops being n1
 	in.Run("create-hardware-profile far --location remote --name-format *")
 	in.Run("set-profile-mapping --software-profile compute --hardware-profile far")
 	in.Run("enable-tunnel --hardware-profile far")
-	t.Cleanup(func() { in.Run("disable-tunnel --force") })
+	t.Cleanup(func() {
+		t.Log(in.Run("get-tunnel"))
+		in.Run("disable-tunnel --force")
+	})
 	in.Run("add-nodes --software-profile compute --hardware-profile far --installed --host-name far1")
-	guest("systemctl stop tortuga-agent; rm -r /var/lib/tortuga-agent; tortuga-agent join --join " + strings.TrimSpace(in.Run("get-join-token far1 --address "+installerIP)))
+	guest("tortuga-agent join --join " + strings.TrimSpace(in.Run("get-join-token far1 --address "+installerIP)))
 	reached := func() bool {
 		return sh(t, "timeout 2 bash -c ': </dev/tcp/172.29.0.2/22' 2>/dev/null && echo yes || true") == "yes"
 	}
