@@ -72,7 +72,7 @@ func TestTunnelOnTheKernelsWireGuardAndUnderSystemd(t *testing.T) {
 	inner := runningMachine(t, "inner1", "02:00:00:00:00:62", "10.77.0.62")
 	inner(token)
 	harness.Eventually(t, "the inner node", func() bool {
-		return strings.Contains(guest("tortuga get-tunnel"), "inner1.inner (172.28.0.2): handshake")
+		return strings.Contains(guest("tortuga get-tunnel"), "inner1 (172.28.0.2): handshake")
 	})
 	harness.Contains(t, guest("tortuga get-tunnel"), "up, with the kernel's WireGuard")
 	harness.Contains(t, inner("timeout 20 bash -c 'head -n 1 </dev/tcp/172.28.0.1/22'"), "SSH-2.0")
