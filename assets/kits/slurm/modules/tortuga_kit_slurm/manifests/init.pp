@@ -110,6 +110,7 @@ class tortuga_kit_slurm (
         'closing'    => $closing,
         'partitions' => $partitions,
         'room'       => $room,
+        'controls'   => 'controller' in $cluster['roles'],
       }),
       ;
   }
