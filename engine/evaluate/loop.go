@@ -30,6 +30,9 @@ type turn struct {
 	due, rested time.Time
 }
 
+// longestRest is short, since a look may have been slow only because it waited for what has now changed.
+const longestRest = 3 * time.Second
+
 // NewLoop makes one.
 func NewLoop() *Loop { return &Loop{news: make(chan struct{}, 1), turns: map[model.ID]*turn{}} }
 
@@ -92,7 +95,7 @@ func (l *Loop) look(ctx context.Context, t *turn, check Check) {
 	began := time.Now()
 	pause := check(ctx)
 	l.mu.Lock()
-	t.busy, t.due, t.rested = false, time.Now().Add(pause), time.Now().Add(time.Since(began))
+	t.busy, t.due, t.rested = false, time.Now().Add(pause), time.Now().Add(min(time.Since(began), longestRest))
 	l.mu.Unlock()
 	l.nudge()
 }

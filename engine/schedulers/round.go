@@ -39,6 +39,7 @@ func (r *round) run(ctx context.Context) {
 	r.admit(ctx)
 	// So no node is judged empty by a reading from before it was closed.
 	if told {
+		r.waiting = true
 		r.read(ctx)
 	}
 	if r.reading != nil {
