@@ -13,13 +13,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const program = "wireguard-go"
+const (
+	program = "wireguard-go"
+	// alias tells our interface from an admin's of the same name.
+	alias = "the tunnel of Tortuga"
+)
 
 func ensureLink(name string) (netlink.Link, error) {
 	if link, err := netlink.LinkByName(name); err == nil && isOurs(link) {
 		return link, nil
 	} else if err == nil {
-		return nil, fmt.Errorf("another interface is called %s; rename it", name)
+		return nil, fmt.Errorf("another interface is called %s; rename or delete it", name)
 	}
 	err := netlink.LinkAdd(&netlink.Wireguard{LinkAttrs: netlink.LinkAttrs{Name: name}})
 	switch {
@@ -31,11 +35,14 @@ func ensureLink(name string) (netlink.Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	return netlink.LinkByName(name)
+	link, err := netlink.LinkByName(name)
+	if err != nil {
+		return nil, err
+	}
+	return link, netlink.LinkSetAlias(link, alias)
 }
 
-// isOurs spares an admin's bridge or card that has the same name.
-func isOurs(link netlink.Link) bool { return link.Type() == "wireguard" || link.Type() == "tuntap" }
+func isOurs(link netlink.Link) bool { return link.Attrs().Alias == alias }
 
 // startProgram returns once wireguard-go has made the interface and gone into the background.
 func startProgram(name string) error {

@@ -233,6 +233,13 @@ func TestTunnelRefusesBadSettings(t *testing.T) {
 	if tunnel, left := harness.Decode[api.Tunnel](in, "get-tunnel"), sh(t, "nft list ruleset; ip -br link | grep tortuga || true"); tunnel.Enabled || len(tunnel.HardwareProfiles) > 0 || left != "" {
 		t.Errorf("a refusal left %+v and %s", tunnel, left)
 	}
+
+	// A VPN of the admin's has the tunnel's name when the engine starts.
+	device := strings.ReplaceAll(in.Root.Label(), "-", "")
+	in.Run("stop")
+	sh(t, "ip tuntap add %s mode tun", device)
+	harness.Contains(t, in.Try("enable-tunnel --hardware-profile far").Err, "another interface is called "+device)
+	sh(t, "ip link del %s", device)
 }
 
 func TestSlurmRunsAJobOnANodeBehindNATOverTheTunnel(t *testing.T) {
