@@ -19,7 +19,6 @@ import (
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/wireguard"
-	"cluster/tortuga/store/model"
 )
 
 const (
@@ -109,16 +108,14 @@ func (t *tunnel) set(ctx context.Context, link *api.TunnelLink) {
 	}
 }
 
-// watch mends the tunnel, and notices when it fails or recovers.
+// watch mends the tunnel, and notices when it fails or recovers. It sleeps first, or a saved tunnel that is dead would hold up the new settings.
 func (t *tunnel) watch(ctx context.Context) {
-	for {
+	for sleep(ctx, 5*time.Second) == nil {
 		t.mu.Lock()
 		if t.link != nil {
 			t.keep(ctx)
 		}
-		if t.mu.Unlock(); sleep(ctx, 5*time.Second) != nil {
-			return
-		}
+		t.mu.Unlock()
 	}
 }
 
@@ -185,23 +182,18 @@ func (t *tunnel) plan(ctx context.Context) (unrouted string, err error) {
 	return unrouted, nil
 }
 
-// sendKey makes a key if the node has none, or has one that came with a copied disk.
-func (t *tunnel) sendKey(ctx context.Context) (err error) {
-	for range 2 {
-		if t.key == (wireguard.PrivateKey{}) {
-			_, _ = rand.Read(t.key[:])
-		} else if t.link.Key == t.key.Public() {
-			return nil
-		}
-		if _, err = call(ctx, t.session, api.SendTunnelKey, t.key.Public()); err == nil {
-			t.link.Key, t.heard = t.key.Public(), time.Time{}
-			return nil
-		} else if model.AsError(err).Code != model.NICExists {
-			break
-		}
-		t.key = wireguard.PrivateKey{}
+// sendKey replaces a key that the installer does not have for this node. It may have come with the disk of another, which still knows it.
+func (t *tunnel) sendKey(ctx context.Context) error {
+	if t.link.Key == t.key.Public() {
+		return nil
 	}
-	return fmt.Errorf("sending its key: %w", err)
+	var key wireguard.PrivateKey
+	_, _ = rand.Read(key[:])
+	if _, err := call(ctx, t.session, api.SendTunnelKey, key.Public()); err != nil {
+		return fmt.Errorf("sending its key: %w", err)
+	}
+	t.key, t.link.Key, t.heard = key, key.Public(), time.Time{}
+	return nil
 }
 
 // findEndpoint looks a name up again only while the tunnel is down.

@@ -36,6 +36,26 @@ func TestTunnelThatFailsAtWorkIsReportedAndMendsItself(t *testing.T) {
 	})
 }
 
+func TestTunnelKeyOfADeletedNodeDoesNotComeBackWithItsDisk(t *testing.T) {
+	apart(t, func() {
+		h := newHybrid(t)
+		newCloud(t, h.Installer, behindNAT)
+		sh(t, "%s", echoServer())
+		h.Run("enable-tunnel --hardware-profile cloud")
+		h.Run("add-nodes --software-profile compute --hardware-profile cloud --count 2 --wait")
+		before, copied := h.tunnel().Nodes, t.TempDir()+"/copied"
+		h.on("c1", "cp /var/lib/tortuga-agent/tunnel.json "+copied)
+		h.Run("delete-node c1")
+		h.on("c2", "cp "+copied+" /var/lib/tortuga-agent/tunnel.json; kill -9 $(cat /run/agent.pid)")
+		key := func() string { nodes := h.tunnel().Nodes; return nodes[len(nodes)-1].PublicKey }
+		harness.Eventually(t, "another key", func() bool { return key() != before[1].PublicKey })
+		if key() == before[0].PublicKey {
+			t.Error("the deleted node's key is let in again")
+		}
+		h.await("c2", seenAt("head"), before[1].Address.String())
+	})
+}
+
 // The lab's own kernel may lack WireGuard. The guest's has it, and systemd too.
 func TestTunnelOnTheKernelsWireGuardAndUnderSystemd(t *testing.T) {
 	in := quickstart(t, debianImage(t))
