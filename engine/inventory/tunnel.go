@@ -18,8 +18,8 @@ import (
 var tunnelNetworks = []string{"172.29.0.0/16", "172.28.0.0/16", "10.113.0.0/16", "198.18.0.0/16"}
 
 // EnableTunnel turns the tunnel on or changes it, and gives the nodes of its profiles their addresses.
-// device is the tunnel's own interface on the installer.
-func EnableTunnel(tx *store.Tx, in api.TunnelChange, device string) error {
+// own are the installer's routes but for the tunnel's, and resolvers its name servers.
+func EnableTunnel(tx *store.Tx, in api.TunnelChange, own wireguard.Routes, resolvers []netip.Addr) error {
 	old := tx.Settings().Tunnel
 	if !old.On() && len(in.HardwareProfiles) == 0 {
 		return model.Errorf(model.InvalidArgument, "Say whose nodes use the tunnel, with --hardware-profile")
@@ -34,7 +34,7 @@ func EnableTunnel(tx *store.Tx, in api.TunnelChange, device string) error {
 		return err
 	}
 	if in.Network != "" || !old.On() {
-		if tunnel.Network, err = chooseTunnelNetwork(tx.State, in.Network, device); err != nil {
+		if tunnel.Network, err = chooseTunnelNetwork(tx.State, in.Network, own, resolvers); err != nil {
 			return err
 		}
 	}
@@ -104,22 +104,21 @@ func endpointHost(tunnel model.Tunnel) string {
 	return host
 }
 
-func chooseTunnelNetwork(state *store.State, given, device string) (netip.Prefix, error) {
-	own, err := wireguard.OtherRoutes(device)
-	if err != nil {
-		return netip.Prefix{}, err
-	} else if given != "" {
-		return checkTunnelNetwork(state, given, own)
+func chooseTunnelNetwork(state *store.State, given string, own wireguard.Routes, resolvers []netip.Addr) (netip.Prefix, error) {
+	if given != "" {
+		return checkTunnelNetwork(state, given, own, resolvers)
 	}
 	for _, candidate := range tunnelNetworks {
-		if prefix, err := checkTunnelNetwork(state, candidate, own); err == nil {
+		prefix, err := checkTunnelNetwork(state, candidate, own, resolvers)
+		// Only the admin knows which part of a wide route, such as 172.16/12, the site leaves free.
+		if err == nil && !slices.ContainsFunc(own.Routed, func(wide netip.Prefix) bool { return wide.Bits() >= 8 && wide.Overlaps(prefix) }) {
 			return prefix, nil
 		}
 	}
 	return netip.Prefix{}, model.Errorf(model.NetworkExists, "The tunnel's usual networks (%s) are all in use here; give a free one with --network", strings.Join(tunnelNetworks, ", "))
 }
 
-func checkTunnelNetwork(state *store.State, text string, own wireguard.Routes) (netip.Prefix, error) {
+func checkTunnelNetwork(state *store.State, text string, own wireguard.Routes, resolvers []netip.Addr) (netip.Prefix, error) {
 	prefix, err := model.ParsePrefix(text)
 	if err != nil {
 		return prefix, err
@@ -137,6 +136,8 @@ func checkTunnelNetwork(state *store.State, text string, own wireguard.Routes) (
 		return prefix, model.Errorf(model.NetworkExists, "Network [%s] holds an address of node [%s]; choose other addresses for the tunnel", prefix, node.Name)
 	case clash.IsValid():
 		return prefix, model.Errorf(model.NetworkExists, "Network [%s] overlaps [%s], which the installer has a route to; choose other addresses for the tunnel", prefix, clash)
+	case slices.ContainsFunc(resolvers, prefix.Contains):
+		return prefix, model.Errorf(model.NetworkExists, "Network [%s] holds a name server of the installer; choose other addresses for the tunnel", prefix)
 	}
 	return prefix, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/engine/inventory"
+	"cluster/tortuga/engine/wireguard"
 	"cluster/tortuga/store"
 )
 
@@ -15,8 +16,12 @@ func (a *Admin) bindTunnel() {
 }
 
 func (a *Admin) enableTunnel(_ context.Context, s *store.Session, in api.TunnelChange) (api.Tunnel, error) {
-	_, err := store.Write(s, func(tx *store.Tx, in api.TunnelChange) (api.None, error) {
-		if err := inventory.EnableTunnel(tx, in, a.Services.TunnelDevice); err != nil {
+	own, err := wireguard.OtherRoutes(a.Services.TunnelDevice)
+	if err != nil {
+		return api.Tunnel{}, err
+	}
+	_, err = store.Write(s, func(tx *store.Tx, in api.TunnelChange) (api.None, error) {
+		if err := inventory.EnableTunnel(tx, in, own, a.Services.Resolvers(tx.State)); err != nil {
 			return api.None{}, err
 		}
 		return api.None{}, a.Services.Check(tx)

@@ -219,15 +219,22 @@ func (s *Supervisor) Status() []api.Service {
 func (s *Supervisor) findUpstreams(state *store.State) []netip.AddrPort {
 	servers := slices.Clone(state.Settings().Forwarders)
 	if len(servers) == 0 {
-		if config, err := dns.ClientConfigFromFile(s.ResolvConf); err == nil {
-			for _, server := range config.Servers {
-				if addr, err := netip.ParseAddr(server); err == nil {
-					servers = append(servers, netip.AddrPortFrom(addr, 53))
-				}
-			}
+		for _, addr := range nameServersIn(s.ResolvConf) {
+			servers = append(servers, netip.AddrPortFrom(addr, 53))
 		}
 	}
 	return slices.DeleteFunc(servers, func(server netip.AddrPort) bool {
 		return server.Port() == state.Settings().Ports.DNS && (state.Nodes.ByIP(server.Addr()) == state.Installer() || server.Addr() == state.Settings().Tunnel.Installer())
 	})
+}
+
+func nameServersIn(resolvConf string) (servers []netip.Addr) {
+	if config, err := dns.ClientConfigFromFile(resolvConf); err == nil {
+		for _, server := range config.Servers {
+			if addr, err := netip.ParseAddr(server); err == nil {
+				servers = append(servers, addr)
+			}
+		}
+	}
+	return servers
 }

@@ -46,6 +46,15 @@ func (s *Supervisor) applyTunnel(state *store.State, unguarded error) (err error
 	return err
 }
 
+// Resolvers are the name servers that the tunnel must not hide from the installer, also those behind systemd's stub.
+func (s *Supervisor) Resolvers(state *store.State) []netip.Addr {
+	servers := append(nameServersIn(s.ResolvConf), nameServersIn("/run/systemd/resolve/resolv.conf")...)
+	for _, forwarder := range state.Settings().Forwarders {
+		servers = append(servers, forwarder.Addr())
+	}
+	return slices.DeleteFunc(servers, func(server netip.Addr) bool { return server == state.Settings().Tunnel.Installer() })
+}
+
 // tryTunnel sets up what a write asks for, and then the services on it.
 func (s *Supervisor) tryTunnel(tx *store.Tx) error {
 	if err := s.applyTunnel(tx.State, s.NAT.Apply(s.natPlan(tx.State))); err != nil {
