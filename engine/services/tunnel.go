@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 
@@ -34,6 +35,9 @@ func (s *Supervisor) applyTunnel(state *store.State, unguarded error) (err error
 		s.tunnel.gone = err == nil
 		return errors.Join(unguarded, err)
 	}
+	if err := s.checkRoom(settings.Network); err != nil {
+		return err
+	}
 	config := wireguard.Config{Key: s.Cluster.TunnelKey, Address: netip.PrefixFrom(settings.Installer(), settings.Network.Bits()), Port: settings.Port, MTU: settings.MTU}
 	s.tunnel.gone, s.tunnel.peers = false, map[model.TunnelKey]bool{}
 	for node := range state.Nodes.Tunnelled() {
@@ -43,6 +47,19 @@ func (s *Supervisor) applyTunnel(state *store.State, unguarded error) (err error
 		}
 	}
 	_, err = wireguard.Apply(s.TunnelDevice, config)
+	return err
+}
+
+// checkRoom is for an installer whose own networks have changed since the tunnel got its, as after a restore on
+// another machine. An interface that is there already must go on following the nodes' keys.
+func (s *Supervisor) checkRoom(network netip.Prefix) error {
+	if _, err := net.InterfaceByName(s.TunnelDevice); err == nil {
+		return nil
+	}
+	own, err := wireguard.OtherRoutes(s.TunnelDevice)
+	if clash := own.Clash(network); clash.IsValid() {
+		return fmt.Errorf("its network overlaps %s, which the installer has a route to; move it with 'enable-tunnel --network', or delete the interface that 'ip route' shows if another root left that", clash)
+	}
 	return err
 }
 
