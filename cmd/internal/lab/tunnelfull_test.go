@@ -56,6 +56,27 @@ func TestTunnelKeyOfADeletedNodeDoesNotComeBackWithItsDisk(t *testing.T) {
 	})
 }
 
+func TestGridEngineAndNFSGoThroughTheTunnel(t *testing.T) {
+	apart(t, func() {
+		withoutKernelNFS(t)
+		sh(t, "printf '127.0.0.1 localhost\n' >/etc/hosts; rm -f /etc/resolv.conf; : >/etc/resolv.conf")
+		h := newHybrid(t)
+		g := &gridEngine{site: &site{Installer: h.Installer, t: t}, settings: "/var/lib/gridengine/default/common/settings.sh"}
+		newCloud(t, h.Installer, behindNAT)
+		h.Run("enable-tunnel --hardware-profile cloud")
+		h.Run("enable-component -p nfs-server")
+		h.Run("uge-cluster create default --add-qmaster-swprofile Installer --add-execd-swprofile compute --var sge_root=/var/lib/gridengine")
+		g.update("", "changed")
+		harness.Contains(t, sh(t, "exportfs -s"), "/home  172.29.0.0/16(", "/home  10.77.0.0/16(") //nolint:misspell // a program
+		h.Run("add-nodes --software-profile compute --hardware-profile cloud --count 1 --wait")
+		g.submit("-N far -q compute.q", untilReleased)
+		g.awaitJobs("far r c1")
+		h.await("c1", "ss -Htn state established dport = :6444 | awk '{print $4}' | sort -u", "172.29.0.1:6444")
+		g.release("c1")
+		g.awaitJobs("")
+	})
+}
+
 // The lab's own kernel may lack WireGuard. The guest's has it, and systemd too.
 func TestTunnelOnTheKernelsWireGuardAndUnderSystemd(t *testing.T) {
 	in := quickstart(t, debianImage(t))
