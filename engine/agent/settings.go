@@ -53,7 +53,11 @@ func (s system) setResolver(config api.NodeConfig) error {
 		_ = os.Rename(own, path) // as above
 		return nil
 	case !ours:
-		_ = os.Link(path, own) // the first copy stays
+		// The first copy stays, but for in the tunnel: its servers are used there, and an image may have brought another cloud's.
+		if config.Tunnel != nil && len(current) > 0 {
+			_ = os.Remove(own)
+		}
+		_ = os.Link(path, own)
 	}
 	search, servers := []string{config.Search}, []string{config.NameServer.String()}
 	// In the tunnel the installer refuses all but the cluster's names, so that a cloud's own still resolve.

@@ -172,7 +172,9 @@ func (t *tunnel) plan(ctx context.Context) (unrouted string, err error) {
 		return "", err
 	}
 	outside := t.session.outside.known()
-	routes, unrouted, err := tunnelRoutes(*t.link, own, slices.Concat(slices.Collect(maps.Values(outside)), t.session.engineAddress(), system(t.host).ownNameServers()))
+	// An admin's resolv.conf may name the installer's end.
+	resolvers := slices.DeleteFunc(system(t.host).ownNameServers(), func(server netip.Addr) bool { return server == t.link.Installer })
+	routes, unrouted, err := tunnelRoutes(*t.link, own, slices.Concat(slices.Collect(maps.Values(outside)), t.session.engineAddress(), resolvers))
 	if err != nil {
 		t.device = nil
 		return "", err

@@ -96,7 +96,7 @@ func TestTunnelJoinsACloudToThePrivateNetworkAndToNothingElse(t *testing.T) {
 		db(h.Run("get-join-token db --script") + "\n" + echoServer())
 		sh(t, "%s; %s env %[1]s", echoServer(), h.router)
 		daemon(t, "%s dnsmasq --keep-in-foreground --conf-file=/dev/null --pid-file= --no-resolv --no-hosts --address=/files.cloud/10.200.0.9", h.router)
-		h.on("c1", echoServer()+"; echo nameserver 10.200.0.1 >/etc/resolv.conf")
+		h.on("c1", echoServer()+"; echo nameserver 10.200.0.1 >/etc/resolv.conf; echo nameserver 10.9.9.9 >/etc/resolv.conf.before-tortuga") // as from an image
 		h.await("c1", seenAt("192.0.2.1"), "192.0.2.2")
 		h.await("c1", seenAt("10.77.0.51"), "nobody")
 
@@ -202,10 +202,11 @@ func TestTunnelNeverCarriesTheAgentsOwnConnection(t *testing.T) {
 		h.await("c1", "for to in 10.77.0.1 10.77.0.2 10.77.255.1; do ip route get $to | grep -o 'dev [a-z]*'; done | xargs", "dev eth dev tortuga dev tortuga")
 
 		// Now it calls by a name that /etc/hosts gives to the installer's end of the tunnel.
-		h.on("c1", `echo 192.0.2.1 gate >>/etc/hosts; sed -i s/10.77.0.1:/gate:/ /var/lib/tortuga-agent/credentials.json; kill -9 $(cat /run/agent.pid)`)
+		// Its resolv.conf names that end too, which is no reason to keep it outside.
+		h.on("c1", `echo nameserver 172.29.0.1 >/etc/resolv.conf; echo 192.0.2.1 gate >>/etc/hosts; sed -i s/10.77.0.1:/gate:/ /var/lib/tortuga-agent/credentials.json; kill -9 $(cat /run/agent.pid)`)
 		const calls = "ss -Htn state established dport = :8443 | awk '{print $4}' | sort -u"
 		h.await("c1", calls, "192.0.2.1:8443")
-		h.await("c1", "grep -c gate /var/lib/tortuga-agent/tunnel.json", "1")
+		h.await("c1", "grep -c gate /var/lib/tortuga-agent/tunnel.json; ip link | grep -c tortuga0", "1\n1")
 		h.on("c1", `sed -i /gate/d /etc/hosts; echo 172.29.0.1 gate >>/etc/hosts; touch /run/before; kill -9 $(cat /run/agent.pid)`)
 		h.await("c1", "test ! -e /run/before && "+calls, "192.0.2.1:8443")
 	})
