@@ -36,6 +36,26 @@ func TestTunnelThatFailsAtWorkIsReportedAndMendsItself(t *testing.T) {
 	})
 }
 
+func TestTunnelLeavesTheInstallerItsOwnNetworks(t *testing.T) {
+	apart(t, func() {
+		sh(t, "rm -f /etc/resolv.conf; echo nameserver 172.29.0.53 >/etc/resolv.conf")
+		h := newHybrid(t)
+		sh(t, "ip route add 172.28.0.0/15 via 192.0.2.2; ip route add 0.0.0.0/1 via 192.0.2.2")
+		h.Run("create-hardware-profile far --location remote")
+		harness.Contains(t, h.Try("enable-tunnel --hardware-profile far --network 172.29.0.0/16").Err, "holds a name server of the installer")
+		harness.Contains(t, h.Run("enable-tunnel --hardware-profile far"), "10.113.0.0/16")
+
+		// The engine starts on a machine that is on that network, as after a restore.
+		device := h.tunnel().Device
+		h.Run("stop")
+		sh(t, "ip link del %s; ip route add 10.113.0.0/16 via 192.0.2.2 metric 100", device)
+		harness.Contains(t, h.Run("get-tunnel"), "its network overlaps 10.113.0.0/16")
+		harness.Contains(t, sh(t, "ip route get 10.113.0.9"), "br-site")
+		h.Run("enable-tunnel --network 172.30.0.0/16")
+		harness.Contains(t, h.Run("get-tunnel"), "Status: up")
+	})
+}
+
 func TestTunnelKeyOfADeletedNodeDoesNotComeBackWithItsDisk(t *testing.T) {
 	apart(t, func() {
 		h := newHybrid(t)
