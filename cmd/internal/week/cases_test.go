@@ -167,7 +167,7 @@ func TestAMachineThatDidNotComeUpIsTriedAgain(t *testing.T) {
 		s.wait(10 * time.Minute)
 		s.node("rack1", func(n *model.Node) { n.State = model.Unresponsive }) // as markSilent does after bootGrace
 		s.wait(24 * time.Hour)
-		if s.started == 1 {
+		if s.stop(); s.started == 1 {
 			s.Error("never powered on again")
 		}
 	})
