@@ -65,6 +65,8 @@ func Set(tx *store.Tx, in api.PolicyChange) (view api.Policy, err error) {
 		return view, err
 	} else if catalog.SchedulerOf(tx.State, queue.ID) == nil {
 		return view, model.Errorf(model.OperationFailed, "Software profile [%[1]s] is no scheduler's queue; first run 'scheduler-mgmt create NAME --kit KIT --controller Installer --compute %[1]s', or add it to one with 'scheduler-mgmt update'", queue.Name)
+	} else if tx.Schedulers.Find(func(s *model.Scheduler) bool { return slices.Contains(s.Profiles[model.Controller], queue.ID) }) != nil {
+		return view, model.Errorf(model.OperationFailed, "Software profile [%s] also has a scheduler's controller, which a policy could end; give the compute nodes a profile of their own", queue.Name)
 	}
 	policy := *cmp.Or(tx.PolicyOf(queue.ID), &model.Policy{Queue: queue.ID, Idle: model.DefaultIdle, BootTimeout: model.DefaultBootTimeout})
 	if policy.ID == 0 && (in.Max == nil || len(in.HardwareProfiles) == 0) {

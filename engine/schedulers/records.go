@@ -163,6 +163,8 @@ func giveRole(tx *store.Tx, scheduler *model.Scheduler, profile *model.SoftwareP
 		return model.Errorf(model.OperationFailed, "Software profile [%s] is in the scheduler [%s]; take it out of that first, or use another profile", profile.Name, rival.Name)
 	case role == model.Compute && profile.Name == model.InstallerProfile:
 		return model.Errorf(model.InvalidArgument, "The installer runs no jobs; give the software profile of the compute nodes")
+	case role == model.Controller && tx.PolicyOf(profile.ID) != nil:
+		return model.Errorf(model.OperationFailed, "Software profile [%s] has a scaling policy, which could end the controller; give that a profile of its own", profile.Name)
 	case role == model.Controller && len(holders) > 0:
 		return model.Errorf(model.OperationFailed, "Scheduler [%s] has its controller in [%s], and can have only one; take that profile out in the same command",
 			scheduler.Name, tx.SoftwareProfiles.Get(holders[0]).Name)
