@@ -60,8 +60,8 @@ func (c *call) compareNodes(state *store.State, profile *model.SoftwareProfile) 
 		}
 		told := model.HookNode{ID: node.ID, Name: node.Name, SoftwareProfileID: node.SoftwareProfile,
 			SoftwareProfile: state.SoftwareProfiles.Get(node.SoftwareProfile).Name, HardwareProfile: state.HardwareProfiles.Get(node.HardwareProfile).Name}
-		if len(node.NICs) > 0 && node.NICs[0].IP.IsValid() {
-			told.IP = node.NICs[0].IP.String()
+		if address := node.Address(); address.IsValid() {
+			told.IP = address.String()
 		}
 		return told, true
 	}

@@ -26,6 +26,7 @@ func UpdateNodes(tx *store.Tx, in api.NodeChange) (restart []*model.Node, err er
 			return nil, err
 		}
 	}
+	addresses := newAllocator(tx)
 	for _, old := range nodes {
 		node, err := changeNode(tx, old, in)
 		if err != nil {
@@ -34,6 +35,9 @@ func UpdateNodes(tx *store.Tx, in api.NodeChange) (restart []*model.Node, err er
 		if target != nil && target.ID != node.SoftwareProfile {
 			if node = moved(tx, node, target); node.State == model.Expired {
 				restart = append(restart, node)
+			}
+			if err := addresses.tunnel(node); err != nil { // an unmanaged profile's nodes have none
+				return nil, err
 			}
 		}
 		if err := tx.Put(node); err != nil {

@@ -243,6 +243,22 @@ func TestTunnelRefusesBadSettings(t *testing.T) {
 	sh(t, "ip link del %s", device)
 }
 
+func TestTunnelTakesANodeThatLeavesAnUnmanagedProfile(t *testing.T) {
+	apart(t, func() {
+		in := quickstart(t)
+		for _, line := range []string{"create-hardware-profile far --location remote", "create-software-profile known --unmanaged", "enable-tunnel --hardware-profile far",
+			"set-profile-mapping --software-profile known --hardware-profile far", "set-profile-mapping --software-profile compute --hardware-profile far",
+			"add-nodes --software-profile known --host-name away"} {
+			in.Run(line)
+		}
+		before := in.Node("away").TunnelIP
+		in.Run("update-node away --software-profile compute --force")
+		if after := in.Node("away").TunnelIP; before.IsValid() || !after.IsValid() {
+			t.Errorf("its tunnel address was %s, and is %s", before, after)
+		}
+	})
+}
+
 func TestSlurmRunsAJobOnANodeBehindNATOverTheTunnel(t *testing.T) {
 	apart(t, func() {
 		h := newHybrid(t)
