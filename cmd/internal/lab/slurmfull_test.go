@@ -177,6 +177,10 @@ PartitionName=compute Nodes=tortuga_compute`})
 		s.Run("set-secret slurm::munge_key --value", "not a key, though it is secret")
 		s.fails("schedule-update --wait", "slurm::munge_key is not 32 to 1024 bytes in base64")
 		s.Run("set-secret slurm::munge_key --value @/run/site/key.txt")
+		// The lab's machines see each other's processes, so with this file the installer passes for the site's controller.
+		sh(t, "cp /run/site/slurm.conf /etc/slurm")
+		s.fails("schedule-update --wait", "runs a slurmctld of the site's")
+		sh(t, "cmp /run/site/slurm.conf /etc/slurm/slurm.conf; rm /etc/slurm/slurm.conf")
 		s.Run("schedule-update --wait")
 		const theirs = "scontrol show node c2 | grep -E 'State|Addr|Reason|Features'; scontrol show partition theirs"
 		before := sh(t, theirs)

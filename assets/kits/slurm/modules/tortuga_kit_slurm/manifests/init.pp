@@ -21,6 +21,11 @@ class tortuga_kit_slurm (
     fail("scheduler ${cluster['name']} has no controller: add a node to its controller's profile, or give scheduler-mgmt update --controller or --var controller_host=HOST")
   }
 
+  # With the kit's slurm.conf and key, it would lose its nodes and end their jobs.
+  if $facts['tortuga_slurm_sites_controller'] {
+    fail("this machine runs a slurmctld of the site's: take its profile out of scheduler ${cluster['name']} and use controller_host, or stop that slurmctld to have it replaced")
+  }
+
   $red_hat = $facts['os']['family'] == 'RedHat'
   $package = if $red_hat { 'slurm' } else { 'slurm-client' }
   package { $package:

@@ -10,6 +10,14 @@ Facter.add(:tortuga_slurm_cgroups) do
   end
 end
 
+# Whether a controller runs here that the kit did not set up.
+Facter.add(:tortuga_slurm_sites_controller) do
+  setcode do
+    File.readable?('/etc/slurm/slurm.conf') && !File.binread('/etc/slurm/slurm.conf').start_with?('# Managed by Tortuga') &&
+      Dir['/proc/[0-9]*/comm'].any? { |path| (File.binread(path) rescue '').start_with?('slurmctld') }
+  end
+end
+
 # The device files of the GPUs that have a driver.
 Facter.add(:tortuga_slurm_gpus) do
   setcode do
