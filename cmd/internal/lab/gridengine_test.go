@@ -152,7 +152,8 @@ func TestGridEngineKeepsItsCellAndCountsOnlyJobsThatWaitForRoom(t *testing.T) {
 		g.sh(`qconf -sp mpi | sed 's/ mpi$/ pairs/; s/$fill_up/2/' >/run/pe; qconf -Ap /run/pe; qconf -aattr queue pe_list pairs big.q`)
 		first := g.submit("", "true")
 		for _, options := range []string{"-h", "-hold_jid " + first, "-a 209901010000", "-l h=head", "-q compute.q@head", "-l tortuga=false", "-q compute.q -pe pairs 2",
-			"-q big.q,compute.q", "-soft -q big.q", "-t 1-20:2 -l gpu=1", "-t 1-99 -tc 3 -q 'b*'", "-pe smp 4-8 -l memory=1G", "-pe 'mp*' 7", "-pe pairs 6"} {
+			"-q big.q,compute.q", "-soft -q big.q", "-t 1-20:2 -l gpu=1", "-t 1-99 -tc 3 -q 'b*'", "-pe smp 4-8 -l memory=1G", "-pe 'mp*' 7", "-pe pairs 6",
+			"-l memory=1e400", "-l memory=0x200000,gpu=1e1", "-pe mpi 2 -masterq compute.q@head"} {
 			g.submit(options, "true")
 		}
 		var status schedulers.Output
@@ -161,7 +162,8 @@ func TestGridEngineKeepsItsCellAndCountsOnlyJobsThatWaitForRoom(t *testing.T) {
 		for _, d := range status.Demand {
 			demand = append(demand, fmt.Sprintf("%s: %d of %dx%d, %d MB, %d GPUs, %t", d.Queue, d.Jobs, d.Parts, d.CPUs, d.MemoryMB, d.GPUs, d.Apart))
 		}
-		if slices.Sort(demand); !slices.Equal(demand, []string{"big: 1 of 3x2, 0 MB, 0 GPUs, true", "big: 3 of 1x1, 0 MB, 0 GPUs, false", "compute: 1 of 1x4, 4096 MB, 0 GPUs, false",
+		if slices.Sort(demand); !slices.Equal(demand, []string{"big: 1 of 3x2, 0 MB, 0 GPUs, true", "big: 3 of 1x1, 0 MB, 0 GPUs, false",
+			"compute: 1 of 1x1, 1000000000 MB, 0 GPUs, false", "compute: 1 of 1x1, 2 MB, 10 GPUs, false", "compute: 1 of 1x4, 4096 MB, 0 GPUs, false",
 			"compute: 1 of 7x1, 0 MB, 0 GPUs, false", "compute: 10 of 1x1, 0 MB, 1 GPUs, false", "compute: 3 of 1x1, 0 MB, 0 GPUs, false"}) {
 			t.Errorf("the demand is\n%s", strings.Join(demand, "\n"))
 		}

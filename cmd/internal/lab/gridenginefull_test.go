@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -86,6 +87,47 @@ func TestGridEngineTakesOverACellThatWasInUse(t *testing.T) {
 		if after := g.sh(everything); after != before {
 			t.Errorf("the cell was\n%s\nand is\n%s", before, after)
 		}
+	})
+}
+
+// call runs the kit's program for one node of the queue "compute".
+func (g *gridEngine) call(verb, node, ip string) string {
+	g.t.Helper()
+	return g.sh(fmt.Sprintf(`sed '1s/^{/{"nodes": [{"name": "%s", "fqdn": "%[1]s.lab", "ip": "%s", "queue": "compute", "cpus": 2}], /' /etc/tortuga-uge/cluster.json |
+		/usr/local/lib/tortuga-uge/scheduler %s`, node, ip, verb))
+}
+
+func TestGridEngineLeavesASitesHostAndQueueAlone(t *testing.T) {
+	apart(t, func() {
+		g := newGridEngine(t, "/var/lib/gridengine", "default")
+		sh(t, "echo 10.77.0.50 c2.site c2 >>/etc/hosts")
+		g.update("", "changed")
+		g.sh(`qconf -sq | sed 's/^qname.*/qname old.q/; s/^hostlist.*/hostlist c2.site/; s/^pe_list.*/pe_list NONE/' >/run/q; qconf -Aq /run/q`)
+		const everything = "qconf -se c2; qconf -sq old.q; qconf -sq compute.q; qconf -shgrp @tortuga.closed; cat /etc/hosts /var/lib/tortuga-uge/hosts"
+		before := g.sh(everything)
+		for verb, want := range map[string]string{"join": "has a host c2.site at another address", "admit": "has a host c2.site", "status": `"nodes":[]`,
+			"drain": `"failed":{}`, "down": `"failed":{}`, "leave": `"failed":{}`} {
+			harness.Contains(t, g.call(verb, "c2", "10.77.0.99"), want)
+		}
+		if after := g.sh(everything); after != before {
+			t.Errorf("the site had\n%s\nand has\n%s", before, after)
+		}
+		harness.Contains(t, g.call("join", "c2", "10.77.0.50"), `"failed":{}`)
+
+		g.sh("qconf -dattr queue hostlist @tortuga_compute compute.q")
+		harness.Contains(t, g.call("join", "c3", "10.77.0.51"), "add @tortuga_compute to its hostlist")
+	})
+}
+
+func TestGridEngineRequeuesOnlyTheLostNodesTasksOfAnArray(t *testing.T) {
+	apart(t, func() {
+		g := newGridEngine(t, "/var/lib/gridengine", "default")
+		g.update("", "changed")
+		g.Run("add-nodes --count 2 --software-profile compute --hardware-profile cloud")
+		g.submit(`-N "<job>'" -t 1-2 -pe smp $(nproc)`, untilReleased)
+		g.awaitJobs("<job>' r c1 <job>' r c2")
+		g.cloud.reclaim("c1")
+		g.awaitJobs("<job>' Rq <job>' r c2")
 	})
 }
 
