@@ -103,6 +103,7 @@ func TestGridEngineLeavesASitesHostAndQueueAlone(t *testing.T) {
 		sh(t, "echo 10.77.0.50 c2.site c2 >>/etc/hosts")
 		g.update("", "changed")
 		g.sh(`qconf -sq | sed 's/^qname.*/qname old.q/; s/^hostlist.*/hostlist c2.site/; s/^pe_list.*/pe_list NONE/' >/run/q; qconf -Aq /run/q`)
+		daemon(t, "setpriv --reuid nobody flock --no-fork /etc sleep 1000") // which holds nothing up
 		const everything = "qconf -se c2; qconf -sq old.q; qconf -sq compute.q; qconf -shgrp @tortuga.closed; cat /etc/hosts /var/lib/tortuga-uge/hosts"
 		before := g.sh(everything)
 		for verb, want := range map[string]string{"join": "has a host c2.site at another address", "admit": "has a host c2.site", "status": `"nodes":[]`,
