@@ -127,8 +127,8 @@ func TestGridEngineRequeuesOnlyTheLostNodesTasksOfAnArray(t *testing.T) {
 		g.Run("add-nodes --count 2 --software-profile compute --hardware-profile cloud")
 		g.submit(`-N "<job>'" -t 1-2 -pe smp $(nproc)`, untilReleased)
 		g.awaitJobs("<job>' r c1 <job>' r c2")
-		g.cloud.reclaim("c1")
-		g.awaitJobs("<job>' Rq <job>' r c2")
+		g.cloud.reclaim("c2")
+		g.awaitJobs("<job>' Rq <job>' r c1")
 	})
 }
 

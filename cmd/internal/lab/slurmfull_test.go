@@ -29,11 +29,11 @@ func (s *slurmSite) nodeSize() (size model.Size) {
 	return size
 }
 
-func (s *slurmSite) fails(line string, parts ...string) {
+func (s *slurmSite) updateFails(parts ...string) {
 	s.t.Helper()
-	result := s.Try(line)
+	result := s.Try("schedule-update --wait")
 	if harness.Contains(s.t, result.Out+result.Err, parts...); result.Code == 0 {
-		s.t.Errorf("%s succeeded", line)
+		s.t.Error("the update succeeded")
 	}
 }
 
@@ -172,14 +172,14 @@ PartitionName=compute Nodes=tortuga_compute`})
 		daemon(t, "%s unshare --uts sh -c 'hostname site; exec slurmctld -D -f /run/site/slurm.conf'", there)
 
 		s.Run("scheduler-mgmt create hpc --kit slurm --compute compute --login Installer")
-		s.fails("schedule-update --wait", "hpc has no controller")
+		s.updateFails("hpc has no controller")
 		s.Run("scheduler-mgmt update hpc --var controller_host=10.77.0.9")
 		s.Run("set-secret slurm::munge_key --value", "not a key, though it is secret")
-		s.fails("schedule-update --wait", "slurm::munge_key is not 32 to 1024 bytes in base64")
+		s.updateFails("slurm::munge_key is not 32 to 1024 bytes in base64")
 		s.Run("set-secret slurm::munge_key --value @/run/site/key.txt")
 		// The lab's machines see each other's processes, so with this file the installer passes for the site's controller.
 		sh(t, "cp /run/site/slurm.conf /etc/slurm")
-		s.fails("schedule-update --wait", "runs a slurmctld of the site's")
+		s.updateFails("runs a slurmctld of the site's")
 		sh(t, "cmp /run/site/slurm.conf /etc/slurm/slurm.conf; rm /etc/slurm/slurm.conf")
 		s.Run("schedule-update --wait")
 		const theirs = "scontrol show node c2 | grep -E 'State|Addr|Reason|Features'; scontrol show partition theirs"
@@ -237,7 +237,7 @@ func TestSlurmTakesThousandsOfNodesInOneCallAndSaysWhenItIsFull(t *testing.T) {
 		s.Run("schedule-update --wait")
 		s.Run("scheduler-mgmt update hpc --compute compute")
 		write(t, s.Root.Puppet(), files{"data/tortuga-extra.yaml": "tortuga_kit_slurm::lines: [Colour=green]"})
-		s.fails("schedule-update --wait", "head: failed")
+		s.updateFails("head: failed")
 		harness.Contains(t, s.Run("get-puppet-log head"), "Colour")
 		write(t, s.Root.Puppet(), files{"data/tortuga-extra.yaml": ""})
 		s.Run("schedule-update --wait")
