@@ -69,7 +69,7 @@ func (s script) fill(v values) (string, error) {
 		case len(value) > maxValue || !plainWord().MatchString(value):
 			return "", fmt.Errorf("%s is %q, and a value in an action may have only letters, digits and _, joined by one of . , : @ -; read other text from the file $%s", name, shown, dataVariable)
 		case !s.takesWord[i] && !plainNumber().MatchString(value):
-			return "", fmt.Errorf("%s is %q, and only a number may stand where the action has it; make it a plain argument of a command", name, shown)
+			return "", fmt.Errorf("%s is %q, and only a number may stand where the action has it; move the action to a script, and give that the value as an argument", name, shown)
 		}
 		pairs = append(pairs, marker(i), value)
 	}

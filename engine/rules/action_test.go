@@ -20,7 +20,7 @@ var asArgument = []string{
 	"show __v__", "show '__v__'", `show "__v__"`, `show "a __v__ b"`, "show --name=__v__", "show a/__v__.log", `show \__v__`, "show __v__ __v__",
 	"show \\\n  __v__", "cat <<canary\n__v__\nshow never\ncanary", "cat <<-'canary'\n\t__v__\n\tshow never\n\tcanary", `show "$(show __v__)"`, "show \"`show __v__`\"",
 	`a=__v__; show "$a"`, "for a in __v__; do show $a; done", "case __v__ in *) show __v__;; esac", "[ __v__ = a ] || :; show __v__",
-	"env A=1 show __v__", `sh -c 'show "$1"' - __v__`, "eval show __v__", "ssh -p 22 host show __v__", "exec 3>&1; show $((1 << 2)) __v__",
+	"env A=1 show __v__", `env A=__v__ sh -c 'show "$A"'`, `sh -c 'show "$1"' - __v__`, "eval show __v__", "ssh -p 22 host show __v__", "exec 3>&1; show $((1 << 2)) __v__",
 }
 
 // asCode are actions in which a word would be a command, an option or a variable.
@@ -28,6 +28,7 @@ var asCode = []string{
 	"__v__", "show; __v__", `"__v__" a`, "A=1 __v__", "if __v__; then :; fi", "show $(__v__)", "eval __v__", "sh -c __v__", "sh -ec '__v__'", "ssh host __v__", "ssh -p 22 host -t __v__",
 	"env __v__", "env -u A __v__", "exec __v__", "command __v__", "trap __v__ EXIT", "a=__v__; trap $a EXIT", "a=__v__; $a", "a=__v__; eval $a", `f() { "$1"; }; f __v__`,
 	"echo __v__ | sh", "sh <<E\n__v__\nE", "ssh host <<E\n__v__\nE", "echo __v__ | . /dev/stdin", `sh -c "$(echo __v__)"`, `sh -c '$0' __v__`, "echo __v__ | xargs env",
+	"echo __v__ >made; sh made", "cat >made <<E\n__v__\nE\n. ./made",
 	"can__v__", "./__v__", "show $((__v__ + 1))", "show $((1 + __v__))", "show $__v__", "show ${__v__}", "show -__v__", "__v__=1; show", "show 'a; __v__",
 }
 
@@ -118,8 +119,9 @@ func TestDataNeverBecomesShellCode(t *testing.T) {
 func TestAWordMayStandOnlyWhereItIsAnArgument(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	arguments := append([]string{"source /opt/uge/settings.sh && $SGE_ROOT/bin/qmod -d __v__ >>/tmp/__v__.log", "sudo -u sge timeout 30s qmod -d __v__",
-		"python3 /opt/grow.py __v__", "bash /opt/grow.sh __v__", "tortuga add-nodes --software-profile __v__", "export A=__v__"}, asArgument...)
+		"python3 /opt/grow.py __v__", "/opt/grow __v__ >>/var/log/grow.log 2>&1", "bash /opt/grow.sh __v__", "tortuga add-nodes --software-profile __v__", "export A=__v__"}, asArgument...)
 	code := append([]string{"sudo -u sge __v__", "sudo -n ssh host __v__", "echo __v__ | sudo -s", "su - sge -c __v__", "timeout 5 __v__", "flock /tmp/a __v__", "tortuga run n1 __v__",
+		"echo __v__ >/tmp/a; chmod +x /tmp/a; /tmp/a", "echo __v__ | tee a; bash a", "python3.11 -c __v__", "echo __v__ | perl", "python3 - <<E\n__v__\nE", "env __v__=1 show",
 		"bash -o pipefail -c __v__", "ssh -o ProxyCommand=__v__ host true", "python3 -c __v__", "source __v__", "bash __v__", "printf -v __v__ a", "[[ __v__ -gt 1 ]]", "eval $'a\\x3b'__v__"}, asCode...)
 	for takesWord, actions := range map[bool][]string{true: arguments, false: code} {
 		for _, action := range actions {

@@ -18,7 +18,7 @@ const (
 	// runners take commands in ways that are not followed here.
 	runners = "trap alias hash find flock watch strace taskset systemd-run run pdsh clush srun"
 	// interpreters take a script's file and its arguments, or after an option, code.
-	interpreters = "perl python python2 python3 ruby"
+	interpreters = "perl python ruby node php lua tclsh Rscript"
 	// others take code of their own, or the names of variables.
 	others = "awk gawk sed enable let read unset getopts mapfile readarray"
 )
@@ -33,15 +33,22 @@ type survey struct {
 	plain strings.Builder
 	// computed means that the script runs text that it makes or reads, so that any word might become a command.
 	computed bool
+	// written and run are files, since one that is both is such text too.
+	written, run []string
 }
 
 // argumentsOf returns the parts of a script that are arguments of the commands that it names. What it cannot follow, it leaves out.
 func argumentsOf(script string) string {
 	var s survey
-	if s.script(script); s.computed {
+	if s.script(script); s.computed || slices.ContainsFunc(s.run, s.writes) {
 		return ""
 	}
 	return s.plain.String()
+}
+
+// writes goes by the last part of a path, as the script may change its folder.
+func (s *survey) writes(file string) bool {
+	return slices.ContainsFunc(s.written, func(other string) bool { return path.Base(other) == path.Base(file) })
 }
 
 func (s *survey) script(text string) {
@@ -63,6 +70,9 @@ func (s *survey) script(text string) {
 				s.data(literal(n.Value))
 			}
 		case *syntax.Redirect:
+			if strings.Contains(n.Op.String(), ">") {
+				s.written = append(s.written, literal(n.Word))
+			}
 			s.data(literal(n.Word))
 			s.plain.WriteString(literal(n.Hdoc) + " ")
 		case *syntax.WordIter:
@@ -82,6 +92,12 @@ func (s *survey) command(words []string) {
 		return
 	}
 	name, args := path.Base(words[0]), words[1:]
+	if strings.Contains(words[0], "/") {
+		s.run = append(s.run, name)
+	}
+	if name == "tee" {
+		s.written = append(s.written, args...)
+	}
 	switch {
 	case strings.Contains(name, expansion), among(inputRunners, name):
 		s.computed = true
@@ -95,13 +111,13 @@ func (s *survey) command(words []string) {
 		s.wrapped(name, args)
 	case among(runners, name):
 		s.computed = s.computed || slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, expansion) || isKnown(arg) })
+	case isInterpreter(name):
+		if len(args) == 0 || args[0] == "-" || !strings.HasPrefix(args[0], "-") {
+			s.scriptFile(args)
+		}
 	case len(args) == 0:
 	case name == "." || name == "source":
-		s.computed = s.computed || isStream(args[0])
-	case among(interpreters, name):
-		if !strings.HasPrefix(args[0], "-") {
-			s.data(args[1:]...)
-		}
+		s.scriptFile(args[:1])
 	case !among(others, name) && (name != "printf" || args[0] != "-v"):
 		s.data(args...)
 	}
@@ -109,11 +125,23 @@ func (s *survey) command(words []string) {
 
 // isKnown reports whether a word is a command whose arguments are more than data.
 func isKnown(word string) bool {
-	return among(strings.Join([]string{shells, wrappers, inputRunners, runners, interpreters, others, "eval ssh . source"}, " "), path.Base(word))
+	name := path.Base(word)
+	return isInterpreter(name) || among(strings.Join([]string{shells, wrappers, inputRunners, runners, others, "eval ssh . source"}, " "), name)
 }
 
-func isStream(file string) bool {
-	return file == "-" || strings.HasPrefix(file, "/dev/") || strings.Contains(path.Base(file), expansion)
+// isInterpreter allows for a version, as in python3.11.
+func isInterpreter(name string) bool {
+	return among(interpreters, strings.TrimRight(name, "0123456789."))
+}
+
+// scriptFile takes the file that a program runs, and its arguments. With none, the program runs its input.
+func (s *survey) scriptFile(args []string) {
+	if len(args) == 0 || args[0] == "-" || strings.HasPrefix(args[0], "/dev/") || strings.Contains(path.Base(args[0]), expansion) {
+		s.computed = true
+		return
+	}
+	s.run = append(s.run, args[0])
+	s.data(args[1:]...)
 }
 
 func (s *survey) shell(args []string) {
@@ -131,10 +159,10 @@ func (s *survey) shell(args []string) {
 	case len(args) > 0 && strings.Contains(options, "c"):
 		s.script(args[0])
 		s.data(args[1:]...)
-	case len(args) == 0 || strings.Contains(options, "s") || isStream(args[0]):
+	case strings.Contains(options, "s"):
 		s.computed = true
 	default:
-		s.data(args[1:]...)
+		s.scriptFile(args)
 	}
 }
 
@@ -167,6 +195,9 @@ func (s *survey) wrapped(name string, args []string) {
 			s.computed = s.computed || strings.ContainsAny(word, " \t\n") || isOption
 			s.command(args)
 			return
+		}
+		if _, value, assigns := strings.Cut(word, "="); assigns && !isOption && !afterOption {
+			s.data(value)
 		}
 		afterOption = isOption
 	}
