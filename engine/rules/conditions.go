@@ -38,7 +38,11 @@ func (v values) without(text string) string {
 // isSum reports whether a text is arithmetic on variables.
 func (v values) isSum(text string) bool {
 	rest := v.without(text)
-	return rest != text && strings.Trim(rest, "0123456789. +-*/()") == "" && strings.ContainsAny(rest, "+-*/")
+	return rest != text && isArithmetic(rest)
+}
+
+func isArithmetic(text string) bool {
+	return strings.Trim(text, "0123456789. +-*/()") == "" && strings.ContainsAny(text, "+-*/")
 }
 
 // reading is one rule's view of one document.
@@ -66,7 +70,7 @@ func (r reading) unmet() (string, error) {
 			return "", err
 		} else if metric == "" {
 			return "the data has no value for " + condition.Metric, nil
-		} else if trigger == "" {
+		} else if trigger == "" && condition.Trigger != "" {
 			return "the data has no value for " + condition.Trigger, nil
 		}
 		if holds, err := compare(metric, condition.Operator, trigger); err != nil {
@@ -87,6 +91,12 @@ func (r reading) sides(condition model.RuleCondition) (metric, trigger string, e
 	if err == nil {
 		trigger, err = r.fill(condition.Trigger)
 	}
+	// Only beside a number is 4*1024 a sum, so that a date stays text.
+	if _, isNumber := number(metric); isNumber && isArithmetic(condition.Trigger) {
+		if sum, failed := r.calculate(condition.Trigger); failed == nil && sum != "" {
+			trigger = sum
+		}
+	}
 	return metric, trigger, err
 }
 
@@ -102,12 +112,16 @@ func (r reading) fill(text string) (string, error) {
 	})
 	var err error
 	if sum {
-		filled, err = find(r.document, strings.ReplaceAll(filled, "/", " div "), nil)
+		filled, err = r.calculate(filled)
 	}
 	if missing {
 		filled = ""
 	}
 	return filled, err
+}
+
+func (r reading) calculate(sum string) (string, error) {
+	return find(r.document, strings.ReplaceAll(sum, "/", " div "), nil)
 }
 
 var operators = []string{">", ">=", "<", "<=", "==", "=", "!="}

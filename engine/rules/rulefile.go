@@ -128,8 +128,11 @@ func (r *reader) part(element *node) bool {
 		r.rule.Variables = append(r.rule.Variables, model.RuleVariable{Name: r.need(element, fields, "name"), XPath: r.need(element, fields, "xPath")})
 	case "condition":
 		fields := r.fields(element, "metricXPath", "evaluationOperator", "triggerValue", "description")
-		r.rule.Conditions = append(r.rule.Conditions, model.RuleCondition{Metric: r.need(element, fields, "metricXPath"),
-			Operator: r.need(element, fields, "evaluationOperator"), Trigger: r.need(element, fields, "triggerValue"), Description: fields["description"]})
+		condition := model.RuleCondition{Metric: r.need(element, fields, "metricXPath"), Operator: r.need(element, fields, "evaluationOperator"), Description: fields["description"]}
+		if trigger, given := fields["triggerValue"]; !given || trigger != "" || condition.Operator != "!=" { // != "" asks whether there is a value
+			condition.Trigger = r.need(element, fields, "triggerValue")
+		}
+		r.rule.Conditions = append(r.rule.Conditions, condition)
 	case "xpathvariables", "conditions":
 		r.fields(element)
 	default:

@@ -41,8 +41,9 @@ func TestConditions(t *testing.T) {
 		"__state__ == ok": "holds", "__state__ == OK": "unmet", "__state__ < p": "holds", "__state__ != 0": "holds", "__state__ > 10": "error", "__a__ < inf": "error",
 		"__none__ != 1": "unmet", "__a__ != __none__": "unmet", "//none < 1": "unmet", "boolean(//jobs) == True": "holds",
 		"__a__-2 == 10": "holds", "sum(//jobs) > __a__*3": "holds", "__a__/0 > 1": "unmet", "__none__+1 > 0": "unmet", "__state__+1 > 0": "unmet", "concat('ok','.q') == __state__.q": "holds",
+		"__a__ == 3*4": "holds", "__a__ > 100/10": "holds", "__a__ > -1": "holds", "'2027-01-02' == 2027-01-02": "holds", "__state__ != ": "holds", "__a__ != ": "holds", "__none__ != ": "unmet",
 	} {
-		parts := strings.Fields(text)
+		parts := strings.Split(text, " ")
 		rule := &model.Rule{Variables: variables, Conditions: []model.RuleCondition{{Metric: "1", Operator: "=", Trigger: "1"}, {Metric: parts[0], Operator: parts[1], Trigger: parts[2]}}}
 		got := "holds"
 		_, unmet, err := examine(rule, sample, false)
@@ -99,6 +100,7 @@ func TestMistakesInARuleAreNamed(t *testing.T) {
 		{"&gt;", "<", "&lt;"}, {"&gt;", "=&gt;", "none of"}, {"//jobs", "//jobs[", "not an XPath"}, {"//jobs", "jobs jobs", "not an XPath"}, {"//jobs", "nothing(a)", "not an XPath"},
 		{`XPath="__jobs__"`, `XPath="__job__"`, "Did you mean __jobs__?"}, {"grow __jobs__", "grow __Jobs__", "Did you mean __jobs__?"}, {`XPath="__jobs__"`, `XPath="a[@b='__jobs__']"`, "not one variable"},
 		{"</rule>", `<xPathVariable name="__jobs__" xPath="a"/></rule>`, "same name"}, {"</rule>", `<applicationMonitor actionCommand="a"/></rule>`, "give it one"},
+		{`"&gt;" triggerValue="1"`, `"!=" triggerValue=""`, "<nil>"}, {`"&gt;" triggerValue="1"`, `"!="`, "has no triggerValue"}, {`"1"`, `""`, "has no triggerValue"},
 		{"</rule>", "<name>s</name></rule>", "twice"}, {"</rule>", "loose</rule>", "loose"},
 	} {
 		rule, err := parseRule(strings.Replace(good, c[0], c[1], 1))
