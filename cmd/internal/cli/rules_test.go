@@ -175,6 +175,13 @@ func TestAnActionHasATimeLimitAndBoundedOutput(t *testing.T) {
 	c.refuses("execute-rule"+theRule, 5, "larger than the limit")
 }
 
+func TestAProgramThatAnActionLeavesBehindRunsOn(t *testing.T) {
+	c := withRule(t, ruleXML("", "echo started; (until [ -e go ]; do sleep 0.05; done; echo late && echo x >>ran) &", ""))
+	equal(t, c.Try("execute-rule"+theRule).Err, "started\n")
+	must(t, os.WriteFile(filepath.Join(string(c.Root), "go"), nil, 0o644))
+	c.awaitRan("x")
+}
+
 func TestAFailingActionRestsAndThenTakesOnlyTheNewestData(t *testing.T) {
 	c := withRule(t, ruleXML(`type="receive" maxActionInvocations="9"`, "echo __v__ >>ran; test __v__ != bad", valueOfD))
 	c.post("bad")
