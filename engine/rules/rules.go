@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"cluster/tortuga/engine/api"
 	"cluster/tortuga/store"
 	"cluster/tortuga/store/model"
@@ -102,7 +104,9 @@ func (r *Runner) notes(rule *model.Rule) (notes []string) {
 	if r.withKitDir(rule.Action) != rule.Action {
 		notes = append(notes, fmt.Sprintf("{{ spe_kitdir }} stands for %s; put the action's scripts there.", r.kitDir()))
 	}
-	if names := r.script(rule).numeric(); len(names) > 0 {
+	if _, err := syntax.NewParser().Parse(strings.NewReader(r.withKitDir(rule.Action)), "actionCommand"); err != nil {
+		notes = append(notes, fmt.Sprintf("The action does not read as a shell command (%v); delete the rule, mend it and add it again.", err))
+	} else if names := r.script(rule).numeric(); len(names) > 0 {
 		notes = append(notes, fmt.Sprintf("The action runs only with a number for %s, as a word in that place could be taken for code.", strings.Join(names, " and ")))
 	}
 	return notes

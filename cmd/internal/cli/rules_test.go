@@ -106,6 +106,8 @@ func TestRuleCommandsAnswerAsUnivasDo(t *testing.T) {
 	equal(t, c.Run("delete-rule"+theRule), "Deleted rule app/r\n")
 	c.refuses("delete-rule"+theRule, 65)
 	equal(t, c.Run("get-rule-list --json"), "[]\n")
+	contains(t, c.Try("add-rule --desc-file", file(t, ruleXML("", `echo "__v__`, valueOfD))).Err, "does not read as a shell command", "closing quote")
+	c.Run("delete-rule" + theRule)
 	c.Run("add-rule --desc-file", file(t, shown))
 	after := c.rule()
 	equal(t, fmt.Sprint(after.Action, after.Status, after.Variables, after.Conditions), fmt.Sprint(before.Action, before.Status, before.Variables, before.Conditions))
