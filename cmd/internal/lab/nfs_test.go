@@ -101,7 +101,7 @@ func TestNFSClientMountsAndUnmountsAndKeepsTheCloudsUserIn(t *testing.T) {
 		}
 
 		const first = "{/srv/home/apps: {source: '10.1.1.1:/apps', read_only: true, options: [vers=4.1]}, /srv/home: }"
-		apply(first, 2, "the home of admin1 is now /var/lib/home-admin1")
+		apply(first, 2, "the home of admin1 is now /var/lib/home-admin1", `hides this machine's own "ada", "admin1" in /srv/home`)
 		apply(first, 0)
 		mounted("/srv/home 10.77.0.1:/srv/home /srv/home/apps 10.1.1.1:/apps")
 		harness.Contains(t, harness.ReadFile(t, "/etc/fstab"), own, "10.77.0.1:/srv/home /srv/home nfs rw,vers=4,proto=tcp,hard,nosuid,nodev,_netdev,nofail,", "nfs ro,proto=tcp,hard,nosuid,nodev,vers=4.1,")
@@ -114,9 +114,9 @@ func TestNFSClientMountsAndUnmountsAndKeepsTheCloudsUserIn(t *testing.T) {
 		// Each of these fails, and leaves things as they were.
 		before := harness.ReadFile(t, "/etc/fstab")
 		sh(t, "ln -s /etc /srv/link; mkdir -p /opt/disk/inner; mount -t tmpfs disk /opt/disk/inner")
-		apply("{/srv/home: {source: '10.1.1.1:/home'}, /srv/home/apps: {source: '10.1.1.1:/apps'}, /srv/site: , /srv/link: , /opt/disk: , /srv/far: {source: 'away:/far'}, /srv/me: {source: '127.0.0.1:/srv/me/sub'}}", 4,
+		apply("{/srv/home: {source: '10.1.1.1:/home'}, /srv/home/apps: {source: '10.1.1.1:/apps'}, /srv/site: , /srv/link: , /opt/disk: , /usr/local: , /usr/bin: , /srv/far: {source: 'away:/far'}, /srv/me: {source: '127.0.0.1:/srv/me/sub'}}", 4,
 			"cannot unmount /srv/home", "already has a line for /srv/site", "leads through a link to /etc", "disk is already mounted on /opt/disk/inner",
-			"cannot mount away:/far on /srv/far (mount.nfs: Connection refused)", "would hide /srv/me/sub")
+			"cannot mount away:/far on /srv/far (mount.nfs: Connection refused)", "would hide /srv/me/sub", "/usr/local would hide Tortuga's agent", "/usr/bin would hide Puppet's Ruby")
 		stop(job)
 		if after := harness.ReadFile(t, "/etc/fstab"); after != before {
 			t.Errorf("failures changed /etc/fstab to:\n%s", after)

@@ -21,6 +21,7 @@ Puppet::Type.type(:tortuga_nfs_mount).provide(:linux) do
   def create
     return destroy if own_folder?
 
+    refuse_to_hide_tortuga
     refuse_to_hide_the_sites_own
     replacing = exists? && mounts.key?(name) && !entry.mounts_like?(wanted)
     unmount if replacing
@@ -77,6 +78,13 @@ Puppet::Type.type(:tortuga_nfs_mount).provide(:linux) do
     served.find { |path| within?(path, name) }
   end
 
+  # No later run could undo such a mount, and root would run whatever the server has in their place.
+  def refuse_to_hide_tortuga
+    needed = { '/usr/local/sbin/tortuga-agent' => "Tortuga's agent", RbConfig.ruby => "Puppet's Ruby", Puppet[:vardir] => "Tortuga's own files" }
+    path, what = needed.find { |file, _| within?(file, name) }
+    raise Puppet::Error, "a mount on #{name} would hide #{what} (#{path}); mount on another folder, such as #{name}/shared" if path
+  end
+
   def refuse_to_hide_the_sites_own
     if TortugaKitNfs::Fstab.entries.any? { |line| !line.ours? && line.path == name }
       raise Puppet::Error, "/etc/fstab already has a line for #{name}; unmount it and take that line out, or mount on another folder"
@@ -98,13 +106,14 @@ Puppet::Type.type(:tortuga_nfs_mount).provide(:linux) do
     raise Puppet::Error, "#{name} leads through a link to #{real}; mount on that" if real != name
 
     TortugaKitNfs::CloudUsers.move_out_of(name) { |user, home| notice("the home of #{user} is now #{home}, so that its keys still work") }
+    hidden = Dir.children(name).sort
     deadline = now + patience
     # With nofail, mount may call a failure a success.
     options = (line.options.split(',') - ['nofail'] + ['retry=0']).join(',')
     said = ''
     loop do
       output = run([deadline - now, 5].max.ceil, 'mount', '-t', 'nfs', '-o', options, line.source, name).strip
-      return if mounts.key?(name)
+      return tell_of(hidden) if mounts.key?(name)
 
       said = output unless output.empty?
       break if now + 2 >= deadline
@@ -113,6 +122,13 @@ Puppet::Type.type(:tortuga_nfs_mount).provide(:linux) do
     end
     raise Puppet::Error, "cannot mount #{line.source} on #{name} (#{said.empty? ? 'no answer' : said}); " \
                          'see that the server exports it to this address and that its TCP port 2049 is open, then run schedule-update'
+  end
+
+  def tell_of(hidden)
+    return if hidden.empty?
+
+    shown = hidden.first(5).map(&:inspect).join(', ') + (hidden.size > 5 ? " and #{hidden.size - 5} more" : '')
+    warning("the mount hides this machine's own #{shown} in #{name}; they are back after an unmount")
   end
 
   # Never by force, which would lose what running jobs write.
