@@ -64,7 +64,7 @@ func rules(s *pane.Screen) {
 	})
 	list.Many(pane.Key("O", "off", "Disable rules").Runs("disable-rule", api.DisableRule.Operation), func(chosen []*api.Rule) *form.Form { return on("Disable", chosen...) })
 	list.One(pane.Key("x", "run", "Run the rule now, if its conditions hold").Runs("execute-rule", api.ExecuteRule.Operation), func(r *api.Rule) *form.Form {
-		f := on("Run", r).With(xml("Data", "data-file").Hint("what was posted, or its query's")).Warn("It runs " + rulesRun)
+		f := on("Run", r).With(xml("Data", "data-file").Hint(when(r.Query != "" && r.Type != model.ReceiveRule, "its query's"))).Warn("It runs " + rulesRun)
 		f.Reports = true
 		return f
 	})

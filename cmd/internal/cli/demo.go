@@ -23,7 +23,9 @@ func demoCommand() *cobra.Command {
 		Short: "Watch a simulated rack boot, and a queue burst onto a cloud",
 		Long: "Run the real engine in a temporary folder on loopback, with simulated machines that speak\n" +
 			"real DHCP, TFTP and HTTP and run the agent's code. On the Scaling screen, a real policy launches\n" +
-			"simulated instances for waves of jobs. It needs no root and changes nothing.",
+			"simulated instances for waves of jobs. It needs no root, and by itself changes nothing outside\n" +
+			"that folder. What you add is not simulated: rules, kits' hooks, a tunnel, a real scheduler and\n" +
+			"Puppet code for the installer all act on this machine.",
 		Example: "  tortuga demo --headless --nodes 1000",
 		RunE: run(func(in *invocation) error {
 			if nodes < 1 || nodes > demo.MaxNodes {
@@ -40,6 +42,13 @@ func demoCommand() *cobra.Command {
 				return demo.Headless(ctx, nodes)
 			}
 			return demo.Interactive(ctx, nodes, func(ctx context.Context, root layout.Root) error {
+				// A rule's action calls the commands by their bare names.
+				program, err := os.Executable()
+				if err != nil {
+					return err
+				} else if err := furnish(root, program); err != nil {
+					return err
+				}
 				// As remote, because no command may start an engine of its own in that root.
 				in.root, in.client, in.remote = root, api.Local(root.Socket()), true
 				return tui.Run(ctx, tui.Options{Client: in.client, Commands: newRunner(in), Banner: "Simulated. See :scaling. TORTUGA_ROOT=" + string(root)})
