@@ -204,11 +204,7 @@ func (r *round) next(state *store.State, member *model.Member, node *model.Node,
 	}
 	belongs = belongs && model.ShortName(node.Name) == member.Host.Name
 	dead := r.isDead(state, node)
-	// No write says that jobs have ended, or that an agent or a daemon has come or gone.
-	if node.Drain != nil && !(node.Drain.Empty && node.Drain.Is(model.ToHold)) || !belongs || member.Standing != model.Downed && isOff(state, node) ||
-		!dead && node.Drain == nil && !seen.Up() && time.Since(r.Presence(node.ID).Began) < time.Hour {
-		r.waiting = true
-	}
+	r.waiting = r.waiting || !belongs || r.isChanging(state, member, node)
 	switch {
 	case !belongs && (dead || r.isDrained(member)):
 		return Leave
@@ -224,6 +220,17 @@ func (r *round) next(state *store.State, member *model.Member, node *model.Node,
 		return Join
 	}
 	return ""
+}
+
+// isChanging is true while what comes next is no write: jobs ending, an agent going, or a daemon coming up.
+func (r *round) isChanging(state *store.State, member *model.Member, node *model.Node) bool {
+	switch {
+	case isOff(state, node):
+		return member.Standing != model.Downed || node.Drain != nil && !node.Drain.Empty
+	case node.Drain != nil:
+		return !node.Drain.Empty || node.Drain.Purpose != model.ToHold
+	}
+	return !r.reading.Nodes[member.Host.Name].Up() && time.Since(r.Presence(node.ID).Began) < time.Hour
 }
 
 // isFit is true of a node that can be given jobs.

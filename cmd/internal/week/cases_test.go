@@ -39,8 +39,9 @@ func (s *site) set(in api.PolicyChange) {
 	s.write(func(tx *store.Tx) error { _, err := scaling.Set(tx, in); return err })
 }
 
-func (s *site) submit(n, cpus int, takes time.Duration, stuck bool) {
-	s.locked(func() { s.batch.Submit(n, batch.Job{Queue: "compute", CPUs: cpus, Takes: takes, Stuck: stuck}) })
+// submit queues jobs that each fill a node.
+func (s *site) submit(n int, takes time.Duration, stuck bool) {
+	s.locked(func() { s.batch.Submit(n, batch.Job{Queue: "compute", CPUs: 8, Takes: takes, Stuck: stuck}) })
 }
 
 func (s *site) node(name string, change func(*model.Node)) {
@@ -63,7 +64,7 @@ func TestLowerLimitsHoldUnderABacklog(t *testing.T) {
 	for name, change := range map[string]api.PolicyChange{"max": {Max: new(0)}, "cap": {MaxCost: new(2.0)}} {
 		t.Run(name, func(t *testing.T) {
 			calmly(t, []string{"demand"}, 4, func(s *site) {
-				s.submit(700, 8, 10*time.Minute, false)
+				s.submit(700, 10*time.Minute, false)
 				s.wait(time.Hour)
 				s.set(change)
 				s.wait(12 * time.Hour)
@@ -77,10 +78,10 @@ func TestLowerLimitsHoldUnderABacklog(t *testing.T) {
 
 func TestNodesSmallerThanBeforeAreNotLaunchedWithoutEnd(t *testing.T) {
 	calmly(t, []string{"spot"}, 12, func(s *site) {
-		s.submit(1, 8, time.Minute, false)
+		s.submit(1, time.Minute, false)
 		s.wait(time.Hour)
 		s.locked(func() { s.batch.CPUs = 4 })
-		s.submit(1, 8, time.Minute, false)
+		s.submit(1, time.Minute, false)
 		s.wait(24 * time.Hour)
 		if s.started > 30 {
 			s.Errorf("%d launched in a day for one job, peak %d, finished %d", s.started-1, s.peak, s.batch.Finished-1)
@@ -99,7 +100,7 @@ func TestAProfilesMinimumKeepsNoFailedNode(t *testing.T) {
 			return tx.Put(&p)
 		})
 		s.locked(func() { s.shortageEnds = time.Now().Add(3 * time.Minute) })
-		s.submit(5, 8, time.Minute, false)
+		s.submit(5, time.Minute, false)
 		s.wait(24 * time.Hour)
 		if s.batch.Finished != 5 {
 			s.Errorf("a day after a shortage of 3 minutes, %d jobs have run and %d nodes were launched", s.batch.Finished, s.started)
@@ -110,7 +111,7 @@ func TestAProfilesMinimumKeepsNoFailedNode(t *testing.T) {
 func TestDeadBMCsFallThroughToTheCloud(t *testing.T) {
 	calmly(t, []string{"rack", "spot"}, 1, func(s *site) {
 		s.locked(func() { s.deadBMCs = true })
-		s.submit(1, 8, time.Minute, false)
+		s.submit(1, time.Minute, false)
 		s.wait(24 * time.Hour)
 		if s.batch.Finished != 1 {
 			s.Errorf("a day later the job has not run; %d launched", s.started)
@@ -120,10 +121,10 @@ func TestDeadBMCsFallThroughToTheCloud(t *testing.T) {
 
 func TestAJobJustBeforeTheIdleTimeEndsKeepsItsNode(t *testing.T) {
 	calmly(t, []string{"spot"}, 4, func(s *site) {
-		s.submit(1, 8, time.Minute, false)
+		s.submit(1, time.Minute, false)
 		s.until(func() bool { s.batch.Advance(time.Now()); return s.batch.Finished == 1 })
 		s.wait(9*time.Minute + 30*time.Second)
-		s.submit(1, 8, time.Minute, true) // the scheduler is slow to start it
+		s.submit(1, time.Minute, true) // the scheduler is slow to start it
 		s.wait(30 * time.Second)
 		began := time.Now()
 		s.wait(time.Minute)
@@ -137,7 +138,7 @@ func TestAJobJustBeforeTheIdleTimeEndsKeepsItsNode(t *testing.T) {
 
 func TestAReinstallIsLeftAlone(t *testing.T) {
 	calmly(t, []string{"rack"}, 4, func(s *site) {
-		s.submit(1, 8, time.Minute, false)
+		s.submit(1, time.Minute, false)
 		s.until(func() bool { return s.batch.Finished == 1 })
 		s.node("rack1", func(n *model.Node) {
 			n.State, n.Wipe = model.Expired, &model.Grant{Lapses: time.Now().Add(model.GrantLife), Attempts: 1}
@@ -157,7 +158,7 @@ func TestAMachineThatDidNotComeUpIsTriedAgain(t *testing.T) {
 			tx.Delete(tx.Nodes.ByShortName("rack3"))
 			return nil
 		})
-		s.submit(1, 8, time.Minute, false)
+		s.submit(1, time.Minute, false)
 		s.until(func() bool {
 			for _, m := range s.machines {
 				m.hangs = true
@@ -175,9 +176,9 @@ func TestAMachineThatDidNotComeUpIsTriedAgain(t *testing.T) {
 
 func TestInstancesThatNeverEnrolBackOff(t *testing.T) {
 	calmly(t, []string{"spot"}, 10, func(s *site) {
-		s.submit(1, 8, time.Minute, false)
+		s.submit(1, time.Minute, false)
 		s.wait(time.Hour)
-		s.submit(10, 8, time.Minute, false)
+		s.submit(10, time.Minute, false)
 		var steps, billed int
 		s.pass(24*time.Hour, func() {
 			s.write(func(tx *store.Tx) error { // as launch.endOverdue does
@@ -206,7 +207,7 @@ func TestInstancesThatNeverEnrolBackOff(t *testing.T) {
 
 func TestHealthyNodesOutliveASchedulerOutage(t *testing.T) {
 	calmly(t, []string{"spot"}, 10, func(s *site) {
-		s.submit(1, 8, time.Minute, false)
+		s.submit(1, time.Minute, false)
 		s.until(func() bool { return len(s.machines) == 1 })
 		s.locked(func() { s.outageEnds = time.Now().Add(40 * time.Minute) })
 		s.wait(time.Hour)
@@ -218,13 +219,13 @@ func TestHealthyNodesOutliveASchedulerOutage(t *testing.T) {
 
 func TestADisabledComponentStartsNothing(t *testing.T) {
 	calmly(t, []string{"spot"}, 10, func(s *site) {
-		s.submit(1, 8, time.Minute, false)
+		s.submit(1, time.Minute, false)
 		s.wait(time.Hour)
 		s.write(func(tx *store.Tx) error {
 			_, err := inventory.DisableComponent(tx, api.ComponentChoice{SoftwareProfile: "compute", Kit: "batch", Component: "worker"})
 			return err
 		})
-		s.submit(10, 8, time.Minute, false)
+		s.submit(10, time.Minute, false)
 		s.wait(24 * time.Hour)
 		if s.started > 1 {
 			s.Errorf("%d launched that could never join", s.started-1)

@@ -153,7 +153,7 @@ func (m *Manifest) checkScheduler(files fs.FS) error {
 		}
 	}
 	if i := slices.IndexFunc(m.Scheduler.Secrets, func(name string) bool { return !model.Word(name, "_:-") }); i >= 0 {
-		return fmt.Errorf("%q is not a secret's name; use letters, digits, _, - and ::", m.Scheduler.Secrets[i])
+		return fmt.Errorf("%q is not a secret's name; use letters, digits, _, - and ::, as in db::key", m.Scheduler.Secrets[i])
 	}
 	return checkProgram(files, m.Scheduler.Program)
 }
