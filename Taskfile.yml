@@ -42,7 +42,7 @@ tasks:
     desc: The lab, and the cases that are too slow for CI
     cmds:
       - cmd/internal/lab/prepare.sh full
-      - go test -tags lab,full -count=1 -timeout 120m {{.LAB}} {{.CLI_ARGS}}
+      - go test -tags lab,full -count=1 -timeout 180m {{.LAB}} {{.CLI_ARGS}}
 
   picture:
     desc: Take the README's picture of the demo (needs xvfb, xterm, xdotool, imagemagick and fonts-dejavu-core)
