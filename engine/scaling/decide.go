@@ -151,7 +151,7 @@ func (v *survey) grow(p *plan, packed *packing) {
 	}
 	for _, demand := range v.demand() {
 		if packed.place(demand.Shape, demand.Jobs) > 0 {
-			hinder("Some jobs get no node")
+			hinder("Some jobs have to wait")
 		}
 	}
 	add(0, fmt.Sprintf("for %s waiting, with %s on the way", model.Plural(waiting, "job"), model.Plural(v.counting(coming), "node")))

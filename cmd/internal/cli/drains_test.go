@@ -58,6 +58,7 @@ func TestARollingRebootWaitsForJobsAndStopsAtAFailure(t *testing.T) {
 	wait := harness.Start(t, q.Command("reboot-node --node n[1-3] --rolling --timeout 8s --wait"))
 	harness.Eventually(t, "the drain", func() bool { return q.state().Nodes["n1"].Closed })
 	q.refuses("reboot-node --node n3 --rolling", 119, "another rolling reboot")
+	contains(t, q.Run("get-node-requests"), "pending REBOOT", "0 of 3 nodes restarted")
 	q.Run("ping n1")
 	q.finish()
 	nodes["n1"].wait() // a reboot ends its agent
@@ -71,6 +72,7 @@ func TestARollingRebootWaitsForJobsAndStopsAtAFailure(t *testing.T) {
 	if state := q.state(); result.Code == 0 || state.Nodes["n1"].Closed || !state.Nodes["n2"].Closed || state.Nodes["n3"].Closed || state.Requeued > 0 {
 		t.Errorf("it exited with %d, and left n1 %+v, n2 %+v, n3 %+v", result.Code, state.Nodes["n1"], state.Nodes["n2"], state.Nodes["n3"])
 	}
+	contains(t, q.Run("get-node-requests"), "error REBOOT", "n2 was not back")
 	q.Run("ping n3")
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,11 +14,11 @@ func getNodeRequests() *cobra.Command {
 	var id string
 	command := readable(&cobra.Command{
 		Use:     "get-node-requests",
-		Short:   "Show adds and launches that are pending or have failed",
+		Short:   "Show adds, launches and rolling reboots that are pending or have failed",
 		Example: "  tortuga get-node-requests -r 0b6e6a54-6f0c-4d5b-9a53-1d0c5a9e7c11",
 		RunE: run(func(in *invocation) error {
 			if id == "" {
-				return list(in, api.ListRequests, api.RequestFilter{Kind: model.AddRequest}, func(request api.Request) { printRequest(in, request) })
+				return listNodeRequests(in)
 			}
 			request, err := call(in, api.GetRequest, api.RequestQuery{Target: api.Target{Name: id}})
 			switch {
@@ -41,10 +42,25 @@ func getNodeRequests() *cobra.Command {
 	return command
 }
 
+func listNodeRequests(in *invocation) error {
+	requests, err := call(in, api.ListRequests, api.RequestFilter{})
+	if err != nil {
+		return err
+	}
+	requests = slices.DeleteFunc(requests, func(r api.Request) bool { return !r.Kind.HasNodes() && r.Kind != model.RollRequest })
+	return in.show("", requests, func() {
+		for _, request := range requests {
+			printRequest(in, request)
+		}
+	})
+}
+
 func printRequest(in *invocation, request api.Request) {
 	in.line("%s %s %s %s", request.ID, request.Created.Local().Format(time.DateTime), request.State, request.Kind)
 	if request.Error != nil {
 		in.line("    %s", request.Error)
+	} else if request.Left > 0 {
+		in.line("    %d of %s restarted", request.Count-request.Left, model.Plural(request.Count, "node"))
 	} else {
 		in.line("")
 	}
